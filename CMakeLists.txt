@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.25)
+
+# The pass loads into LLVM 19, so its compiler is there in any case.
+if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+  set(CMAKE_C_COMPILER clang-19)
+  set(CMAKE_CXX_COMPILER clang++-19)
+endif()
+
+project(ticc VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Predict how long an MPI program takes on another machine, and why")
+
+option(TICC_RECORDER "Build the pass, the runtimes and the wrappers" ON)
+option(TICC_TESTS "Build the tests" ON)
+option(TICC_WERROR "Treat compiler warnings as errors" OFF)
+option(TICC_SANITIZE "Build with ASan and UBSan, and build the fuzzers" OFF)
+
+include(cmake/Targets.cmake)
+
+set(folders support trace platform replay analysis export cli)
+if(TICC_RECORDER)
+  list(APPEND folders calls pass runtime wrappers probes bench)
+endif()
+foreach(folder IN LISTS folders)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+
+if(TICC_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()

@@ -1,0 +1,1 @@
+ticc_library(support fmt::fmt Threads::Threads)

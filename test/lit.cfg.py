@@ -1,0 +1,47 @@
+# flake8: noqa: F821 (lit defines `config`)
+"""Every *.test file is a test. Its programs and data sit in Inputs/, or in the file, for split-file."""
+
+import os
+import subprocess
+
+import lit.formats
+
+config.name = "ticc"
+config.test_format = lit.formats.ShTest(execute_external=True)
+config.suffixes = [".test"]
+config.excludes = ["Inputs", "seeds"]
+config.test_source_root = os.path.join(config.source_dir, "test")
+config.test_exec_root = os.path.join(config.build_dir, "test")
+
+config.environment.update(
+    PATH=os.pathsep.join([f"{config.build_dir}/bin", "/usr/lib/llvm-19/bin", os.environ["PATH"]]),
+    HOME=os.environ.get("HOME", "/"),
+    PYTHONDONTWRITEBYTECODE="1",
+    # Open MPI stays on this machine, and shares its cores politely.
+    OMPI_MCA_btl="self,vader",
+    OMPI_MCA_pml="ob1,monitoring",
+    OMPI_MCA_oob_tcp_if_include="lo",
+    OMPI_MCA_rmaps_base_oversubscribe="1",
+    OMPI_MCA_mpi_yield_when_idle="1",
+    OMPI_MCA_hwloc_base_binding_policy="none",
+    UCX_TLS="self,sm",
+)
+if os.geteuid() == 0:
+    config.environment.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
+
+config.substitutions += [
+    ("%shared", config.shared_dir),
+    ("%root", config.source_dir),
+    ("%build", config.build_dir),
+    ("%plugin", f"{config.build_dir}/lib/TiccPass.so"),
+    ("%python", config.python),
+    ("%mpirun", "timeout 300 mpirun.openmpi"),
+    ("%mpich_run", "timeout 300 mpirun.mpich"),
+    # "%exits 2 ti replay bad" passes only with that exit status.
+    ("%exits", "bash -c '\"$@\"; test $? = $0'"),
+]
+
+if os.path.isdir(os.path.join(config.shared_dir, "conformance")):
+    config.available_features.add("shared")
+if subprocess.run(["unshare", "--net", "true"], capture_output=True).returncode == 0:
+    config.available_features.add("netns")
