@@ -1,0 +1,1 @@
+ticc_library(trace ticc_support)

@@ -1,0 +1,66 @@
+// A trace of any format, as one stream of actions for each rank.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "support/warnings.h"
+#include "trace/action.h"
+
+namespace ti {
+
+inline constexpr Rank max_ranks = 1 << 24;
+
+enum class ComputeUnit : uint8_t { flops, nanoseconds };
+
+struct TraceInfo {
+  Rank ranks = 0;
+  // Flops in SimGrid's text; in a recording, the time that it took.
+  ComputeUnit compute_unit = ComputeUnit::flops;
+  std::string library;        // "openmpi" or "mpich" for a recording, else empty.
+  bool complete = true;       // False if a rank of a recording never left MPI_Finalize.
+  bool counted_work = false;  // Compute carries the compiler's counts.
+  double elapsed = 0;         // Seconds from MPI_Init to MPI_Finalize in the recorded run, or 0.
+};
+
+// One pass over some ranks, for one thread. Ranks may be read in any order, in memory that does not grow
+// with the trace's length.
+//
+// What a reader returns is safe to act on: enumerators are known, peers and roots lie in their communicator,
+// of which the rank is a member, count lists have their length, and sizes and amounts are finite, not
+// negative and do not overflow. Otherwise it throws InputError.
+class Reader {
+ public:
+  virtual ~Reader() = default;
+  // Overwrites `action`. False once the rank has no more.
+  virtual bool next(Rank rank, Action& action) = 0;
+  // The share of its input that has been read, from 0 to 1.
+  virtual double progress() const = 0;
+};
+
+class Trace {
+ public:
+  virtual ~Trace() = default;
+  virtual const TraceInfo& info() const = 0;
+  // A new pass over ranks `first` to `end` - 1, which reports to `warnings` what it had to assume, by the
+  // time that each rank has ended. Several passes may run at once. The trace must outlive them.
+  virtual std::unique_ptr<Reader> read(Rank first, Rank end, Warnings& warnings) const = 0;
+  // The file that holds a rank's actions, for messages.
+  virtual std::string file_of(Rank rank) const = 0;
+
+  std::unique_ptr<Reader> read_all(Warnings& warnings) const { return read(0, info().ranks, warnings); }
+  // The best pointer to an action for a person: "solver.c:88", or else "rank-2.txt:14".
+  std::string where(Rank rank, const Site* site, uint64_t line) const;
+};
+
+struct OpenOptions {
+  std::optional<Rank> ranks;  // The user's count, which the trace must not contradict.
+  std::string dialect;        // Of SimGrid's text; empty to detect it.
+};
+
+// Tells the format from the contents.
+std::unique_ptr<Trace> open_trace(const std::string& path, const OpenOptions& options = {});
+
+}  // namespace ti
