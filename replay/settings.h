@@ -1,0 +1,86 @@
+// The constants of the network models, under the names that --cfg and <config> give them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace ti {
+
+// A factor that depends on a message's size.
+struct SizeFactors {
+  struct Step {
+    double above = 0;
+    double factor = 1;
+  };
+  std::vector<Step> steps;  // By rising threshold.
+
+  double at(double size) const {
+    for (size_t i = steps.size(); i-- > 0;)
+      if (steps[i].above < size) return steps[i].factor;
+    return 1;
+  }
+};
+
+// Seconds that a rank spends on a message, linear in its size within each range.
+struct SizeCosts {
+  struct Step {
+    double above = 0;
+    double fixed = 0;
+    double per_byte = 0;
+  };
+  std::vector<Step> steps;  // By rising threshold; the first also covers all below it.
+
+  double at(double size) const {
+    if (steps.empty()) return 0;
+    size_t i = steps.size() - 1;
+    while (i > 0 && steps[i].above >= size) --i;
+    return steps[i].fixed + steps[i].per_byte * size;
+  }
+};
+
+// How messages travel between two ranks.
+struct Protocol {
+  SizeFactors latency_factor;    // smpi/lat-factor, by size with the envelope
+  SizeFactors bandwidth_factor;  // smpi/bw-factor, by size with the envelope
+  int64_t envelope = 16;         // Bytes added to each message.
+  // A smaller send is complete once posted: smpi/send-is-detached-thresh.
+  int64_t detached_below = 65536;
+  // A smaller message leaves without waiting for its receive: smpi/async-small-thresh.
+  int64_t eager_below = 0;
+  SizeCosts send_overhead;   // smpi/os
+  SizeCosts isend_overhead;  // smpi/ois
+  SizeCosts recv_overhead;   // smpi/or
+};
+
+// A host's own overheads, which replace the protocol's.
+struct HostOverheads {
+  std::optional<SizeCosts> send;
+  std::optional<SizeCosts> isend;
+  std::optional<SizeCosts> recv;
+};
+
+struct Settings {
+  Protocol network;
+  std::optional<Protocol> within_host;        // If it differs from `network`.
+  std::vector<HostOverheads> host_overheads;  // Indexed by Host::properties; may be empty.
+
+  double weight_s = 8775;       // network/weight-S
+  double tcp_gamma = 4194304;   // network/TCP-gamma
+  double cross_traffic = 0.05;  // A flow's load on its way back; 0 with network/crosstraffic off.
+  double precision = 1e-9;      // surf/precision
+
+  double test_seconds = 1e-4;         // smpi/test
+  double iprobe_seconds = 1e-4;       // smpi/iprobe
+  bool grow_injected_times = true;    // smpi/grow-injected-times
+  bool simulate_computation = true;   // smpi/simulate-computation
+  double init_seconds = 0;            // smpi/init
+  bool finalization_barrier = false;  // smpi/finalization-barrier
+
+  double reduce_seconds_per_byte = 0;  // Of a reduction operation inside a collective.
+  double copy_seconds_per_byte = 0;    // Of a collective's own copies.
+  std::optional<double> work_rate;     // Counted operations a second on one core.
+  bool calibrated = false;             // The platform was measured by `ti calibrate`.
+};
+
+}  // namespace ti
