@@ -1,0 +1,10 @@
+find_package(CLI11 REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp commands/*.cpp)
+add_executable(ti ${sources})
+target_compile_definitions(ti PRIVATE TICC_VERSION="${PROJECT_VERSION}")
+target_link_libraries(ti PRIVATE CLI11::CLI11 ticc_support)
+foreach(library export analysis replay platform trace)
+  target_link_libraries(ti PRIVATE $<TARGET_NAME_IF_EXISTS:ticc_${library}>)
+endforeach()
+install(TARGETS ti RUNTIME DESTINATION bin)
