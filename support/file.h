@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace ti {
+
+// An open file. Every failure is an InputError that names it.
+class File {
+ public:
+  static File open(const std::string& path);
+  // Replaces any file of that name.
+  static File create(const std::string& path);
+  // Has no name in TMPDIR, so it goes away however the program ends.
+  static File temporary();
+
+  File(File&& other) noexcept;
+  File& operator=(File&&) = delete;
+  ~File();
+
+  const std::string& path() const { return path_; }
+  uint64_t size() const;
+  // Both give fewer than `size` bytes only at the end of the file. Only `read` works on a pipe.
+  size_t read(char* data, size_t size);
+  size_t read_at(uint64_t offset, char* data, size_t size) const;
+  void write_at(uint64_t offset, std::string_view data) const;
+
+ private:
+  File(int descriptor, std::string path, const char* verb);
+  [[noreturn]] void fail(const char* verb) const;
+
+  int descriptor_;
+  std::string path_;
+};
+
+enum class FileKind : uint8_t { missing, regular, folder, stream };
+FileKind file_kind(const std::string& path);
+
+}  // namespace ti
