@@ -32,6 +32,7 @@ struct Link {
   double bandwidth = 0;  // Bytes a second.
   double latency = 0;
   bool fatpipe = false;
+  bool loopback = false;  // It carries only messages that stay within a host.
 };
 
 // Immutable, and safe to share between threads.

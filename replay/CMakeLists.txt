@@ -1,0 +1,1 @@
+ticc_library(replay ticc_platform ticc_trace)

@@ -1,0 +1,42 @@
+#include "replay/collectives/call.h"
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+
+namespace ti::collectives {
+namespace {
+
+// Sums of a few of these still fit.
+constexpr int64_t largest_size = int64_t{1} << 60;
+
+int64_t saturated_product(int64_t a, int64_t b) {
+  int64_t product = 0;
+  return __builtin_mul_overflow(a, b, &product) ? largest_size : std::min(product, largest_size);
+}
+
+}  // namespace
+
+int64_t Counts::bytes(Rank first, Rank end) const {
+  if (end <= first) return 0;
+  if (list_ == nullptr) return saturated_product(each_ * element_size_, end - first);
+  return std::accumulate(list_->begin() + first, list_->begin() + end, int64_t{0}) * element_size_;
+}
+
+bool Counts::all_equal() const {
+  return list_ == nullptr || std::ranges::adjacent_find(*list_, std::not_equal_to()) == list_->end();
+}
+
+int64_t Call::bytes(int64_t blocks) const { return saturated_product(bytes(), blocks); }
+
+Call Call::phase(Collective other, Rank other_root, int64_t other_count) const {
+  Call call = *this;
+  call.kind = other;
+  call.in_place = false;
+  call.root = other_root;
+  call.count = other_count;
+  call.send = call.recv = Counts(other_count, element_size);
+  return call;
+}
+
+}  // namespace ti::collectives

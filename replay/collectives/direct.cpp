@@ -1,0 +1,96 @@
+#include "replay/collectives/algorithms.h"
+
+namespace ti::collectives {
+namespace {
+
+void receive_from_others(const Call& call, Schedule& schedule) {
+  for (Rank peer = 0; peer < call.size; ++peer)
+    if (peer != call.rank) schedule.irecv(peer);
+}
+
+void send_to_others(const Call& call, const Counts& counts, Schedule& schedule) {
+  for (Rank peer = 0; peer < call.size; ++peer)
+    if (peer != call.rank) schedule.isend(peer, counts.bytes(peer));
+}
+
+void spread_from_root(const Call& call, const Counts& counts, Schedule& schedule) {
+  call.rank == call.root ? send_to_others(call, counts, schedule) : schedule.irecv(call.root);
+}
+
+}  // namespace
+
+void barrier_linear(const Call& call, Schedule& schedule) {
+  if (call.rank > 0) {
+    schedule.send(0, 0);
+    return schedule.recv(0);
+  }
+  receive_from_others(call, schedule);
+  schedule.wait_all();
+  send_to_others(call, {}, schedule);
+}
+
+void barrier_posted_at_once(const Call& call, Schedule& schedule) {
+  if (call.rank > 0) {
+    schedule.isend(0, 0);
+    return schedule.irecv(0);
+  }
+  receive_from_others(call, schedule);
+  send_to_others(call, {}, schedule);
+}
+
+void bcast_linear(const Call& call, Schedule& schedule) {
+  spread_from_root(call, {call.count, call.element_size}, schedule);
+}
+
+void scatter_linear(const Call& call, Schedule& schedule) { spread_from_root(call, call.send, schedule); }
+
+void gather_linear(const Call& call, Schedule& schedule) {
+  call.rank == call.root ? receive_from_others(call, schedule) : schedule.isend(call.root, call.bytes());
+}
+
+void reduce_linear(const Call& call, Schedule& schedule) {
+  gather_linear(call, schedule);
+  if (call.rank != call.root) return;
+  schedule.wait_all();
+  schedule.reduce(call.bytes(call.size - 1));
+}
+
+void allgather_linear(const Call& call, Schedule& schedule) {
+  for (Rank peer = 0; peer < call.size; ++peer) {
+    if (peer == call.rank) continue;
+    schedule.isend(peer, call.bytes());
+    schedule.irecv(peer);
+  }
+}
+
+void allreduce_linear(const Call& call, Schedule& schedule) {
+  allgather_linear(call, schedule);
+  schedule.wait_all();
+  schedule.reduce(call.bytes(call.size - 1));
+}
+
+void alltoall_linear(const Call& call, Schedule& schedule) {
+  for (Rank offset = 1; offset < call.size; ++offset) schedule.irecv(call.after(offset));
+  for (Rank offset = 1; offset < call.size; ++offset) schedule.isend(call.after(-offset), call.bytes());
+}
+
+void alltoallv_linear(const Call& call, Schedule& schedule) {
+  receive_from_others(call, schedule);
+  send_to_others(call, call.send, schedule);
+}
+
+void reduce_scatter_linear(const Call& call, Schedule& schedule) {
+  receive_from_others(call, schedule);
+  send_to_others(call, call.recv, schedule);
+  schedule.wait_all();
+  schedule.reduce(Counts(call.recv.bytes(call.rank), 1).bytes(1, call.size));
+}
+
+void scan_linear(const Call& call, Schedule& schedule) {
+  for (Rank peer = 0; peer < call.rank; ++peer) schedule.irecv(peer);
+  for (Rank peer = call.rank + 1; peer < call.size; ++peer) schedule.isend(peer, call.bytes());
+  for (Rank peer = 1; peer < call.size; ++peer) schedule.wait_oldest();
+  schedule.reduce(call.bytes(call.rank));
+}
+
+}  // namespace ti::collectives

@@ -1,0 +1,74 @@
+#include "replay/collectives/library.h"
+
+#include "replay/collectives/catalogue.h"
+#include "replay/collectives/inter.h"
+
+namespace ti::collectives {
+namespace {
+
+void plan_neighbor(const Action& action, Schedule& schedule) {
+  if (action.lists == nullptr) return;
+  const Lists& lists = *action.lists;
+  for (Rank source : lists.sources)
+    if (source >= 0) schedule.irecv(source);
+  for (size_t i = 0; i < lists.destinations.size(); ++i)
+    if (lists.destinations[i] >= 0)
+      schedule.isend(lists.destinations[i], lists.send_counts[i] * action.send.type->size);
+}
+
+Counts counts_of(const Side& side, const std::vector<int64_t>* list) {
+  if (list != nullptr && !list->empty()) return {*list, side.type->size};
+  return {side.count, side.type->size};
+}
+
+// `scattered` is the number of ranks that share the result of a reduce_scatter.
+Call make_call(const Library& library, const CollectiveCall& view, Rank scattered) {
+  const Action& action = view.action;
+  Call call{.library = &library,
+            .kind = action.collective,
+            .nonblocking = action.has(flag::nonblocking),
+            .in_place = action.has(flag::in_place),
+            .rank = view.rank,
+            .size = view.size,
+            .root = action.root,
+            .send = counts_of(action.send, action.lists != nullptr ? &action.lists->send_counts : nullptr),
+            .recv = counts_of(action.recv, action.lists != nullptr ? &action.lists->recv_counts : nullptr)};
+  bool scatters = call.kind == Collective::scatter || call.kind == Collective::scatterv;
+  bool reduces_all = call.kind == Collective::reduce_scatter || call.kind == Collective::reduce_scatter_block;
+  const Side& side = reduces_all || (scatters && call.rank != call.root) ? action.recv : action.send;
+  call.element_size = side.type->size;
+  call.count = side.count;
+  if (reduces_all)
+    call.count = call.element_size == 0 ? 0 : call.recv.bytes(0, scattered) / call.element_size;
+  return call;
+}
+
+}  // namespace
+
+Library::Library(Chooser chooser, const std::vector<std::string>& overrides) : chooser_(chooser) {
+  for (const std::string& choice : overrides) {
+    const CatalogueEntry& entry = find_algorithm(choice);
+    overrides_[entry.collective] = entry.algorithm;
+  }
+}
+
+Algorithm Library::choose(const Call& call) const {
+  auto chosen = overrides_.find(call.kind);
+  return chosen != overrides_.end() ? chosen->second : chooser_(call);
+}
+
+void Library::plan(const CollectiveCall& call, Schedule& schedule) const {
+  const Action& action = call.action;
+  if (action.collective == Collective::neighbor) return plan_neighbor(action, schedule);
+  if (action.comm == nullptr || !action.comm->is_inter())
+    return collectives::plan(make_call(*this, call, call.size), schedule);
+  Rank me = action.comm->member(call.rank);
+  Communicator::Group local = action.comm->local_group(me);
+  plan_between_groups(make_call(*this, call, local.size), local, action.comm->peer_group(me), schedule);
+}
+
+void plan(const Call& call, Schedule& schedule) {
+  if (call.size > 1) call.library->choose(call)(call, schedule);
+}
+
+}  // namespace ti::collectives

@@ -1,0 +1,28 @@
+// From a platform's <config> and the --cfg options to the settings of a replay.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "platform/platform.h"
+#include "replay/collectives/profile.h"
+#include "replay/settings.h"
+#include "support/warnings.h"
+
+namespace ti {
+
+struct Configuration {
+  Settings settings;
+  Link default_loopback{.bandwidth = 1e10, .fatpipe = true, .loopback = true};
+  std::vector<std::string> algorithms;    // COLLECTIVE:ALGORITHM
+  std::optional<int32_t> ranks_per_node;  // The platform's own way to place ranks.
+  std::optional<double> recorded_speed;
+};
+
+// The command line wins over the platform, and both over the profile. Throws InputError for a key that is
+// unknown, or that would change the result and is not modelled.
+Configuration configure(const Profile& profile, const Platform& platform, const std::vector<std::string>& cfg,
+                        Warnings& warnings);
+
+}  // namespace ti

@@ -1,0 +1,19 @@
+// The values of --cfg options. Each function throws InputError.
+#pragma once
+
+#include <string_view>
+
+#include "replay/settings.h"
+
+namespace ti::config {
+
+bool parse_switch(std::string_view text);
+// A number above zero, or "THRESHOLD:FACTOR;...".
+SizeFactors parse_factors(std::string_view text);
+// "THRESHOLD:SECONDS:SECONDS_PER_BYTE;..."
+SizeCosts parse_costs(std::string_view text);
+// Whole bytes.
+int64_t parse_size(std::string_view text);
+double above_zero(double value);
+
+}  // namespace ti::config

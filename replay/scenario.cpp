@@ -1,0 +1,159 @@
+#include "replay/scenario.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "platform/builtin.h"
+#include "platform/load.h"
+#include "replay/config/config.h"
+#include "replay/config/placement.h"
+#include "support/error.h"
+#include "support/units.h"
+
+namespace ti {
+namespace {
+
+// The two hosts between which --latency and --bandwidth hold: rank 0's, and the next that a rank runs on.
+std::pair<HostId, HostId> first_two_hosts(const Network& network, const std::vector<HostId>& host_of_rank) {
+  HostId first = host_of_rank.empty() ? 0 : host_of_rank[0];
+  auto other = std::ranges::find_if(host_of_rank, [&](HostId host) { return host != first; });
+  return {first, other != host_of_rank.end() ? *other : (first + 1) % network.hosts().size()};
+}
+
+// Scales the links so that a ping-pong would measure `latency` with empty messages and `bandwidth` with the
+// largest. Links within hosts stay as they are, unless the platform has only one host.
+void scale_links(Network& network, const std::vector<HostId>& host_of_rank, const ScenarioOptions& options,
+                 Settings& settings) {
+  auto [source, destination] = first_two_hosts(network, host_of_rank);
+  std::vector<LinkId> there;
+  std::vector<LinkId> back;
+  network.route(source, destination, there);
+  network.route(destination, source, back);
+  double latency = 0;
+  double bandwidth = INFINITY;
+  for (LinkId id : there) {
+    const Link& link = network.links()[id];
+    double load = link.fatpipe
+                      ? 1
+                      : static_cast<double>(std::ranges::count(there, id)) +
+                            settings.cross_traffic * static_cast<double>(std::ranges::count(back, id));
+    latency += link.latency;
+    bandwidth = std::min(bandwidth, link.bandwidth / load);
+  }
+  const Protocol& protocol =
+      source == destination && settings.within_host ? *settings.within_host : settings.network;
+  double latency_factor =
+      protocol.latency_factor.at(static_cast<double>(std::max<int64_t>(protocol.envelope, 1)));
+  if (there.empty() || (options.latency && *options.latency > 0 && latency * latency_factor == 0))
+    throw InputError(fmt::format("{}: the route from '{}' to '{}' has none to scale",
+                                 options.latency ? "--latency" : "--bandwidth", network.host_name(source),
+                                 network.host_name(destination)));
+  double latency_scale = !options.latency        ? 1
+                         : *options.latency == 0 ? 0
+                                                 : *options.latency / (latency * latency_factor);
+  double bandwidth_scale =
+      options.bandwidth ? *options.bandwidth / (bandwidth * protocol.bandwidth_factor.at(INFINITY)) : 1;
+  for (Link& link : network.mutable_links()) {
+    if (link.loopback && source != destination) continue;
+    link.latency *= latency_scale;
+    link.bandwidth *= bandwidth_scale;
+  }
+  // The TCP window must not keep a flow below the bandwidth that was asked for.
+  if (options.bandwidth && settings.tcp_gamma > 0)
+    settings.tcp_gamma =
+        std::max(settings.tcp_gamma, 2 * latency * latency_scale * bandwidth * bandwidth_scale);
+}
+
+std::string describe_nodes(const Occupancy& nodes) {
+  std::string ranks = nodes.fewest == nodes.most ? std::to_string(nodes.most)
+                                                 : fmt::format("{} to {}", nodes.fewest, nodes.most);
+  ranks += nodes.most == 1 ? " rank" : " ranks";
+  return nodes.hosts == 1 ? "1 node, " + ranks : fmt::format("{} nodes, {} each", nodes.hosts, ranks);
+}
+
+struct Machine {
+  std::unique_ptr<Network> network;
+  std::vector<HostId> host_of_rank;
+  Configuration configuration;
+  std::string description;
+};
+
+Machine assume_cluster(const ScenarioOptions& options, const Profile& profile, Rank ranks,
+                       Warnings& warnings) {
+  Machine machine;
+  machine.host_of_rank = options.hostfile.empty()
+                             ? place_in_blocks(ranks, ranks, options.ranks_per_node.value_or(1))
+                             : place_by_hostfile(ranks, options.hostfile, nullptr);
+  Occupancy nodes = occupancy(machine.host_of_rank);
+  BuiltinCluster cluster{std::max(nodes.hosts, 1U), std::max(nodes.most, 1)};
+  cluster.latency = options.latency.value_or(cluster.latency);
+  cluster.bandwidth = options.bandwidth.value_or(cluster.bandwidth);
+  machine.network = make_builtin_cluster(cluster);
+  machine.configuration = configure(profile, *machine.network, options.cfg, warnings);
+  machine.description = fmt::format("built-in cluster: {}, {}, {} between nodes", describe_nodes(nodes),
+                                    format_bandwidth(cluster.bandwidth), format_seconds(cluster.latency));
+  return machine;
+}
+
+Machine load_machine(const ScenarioOptions& options, const Profile& profile, Rank ranks, Warnings& warnings) {
+  Machine machine{load_platform(options.platform)};
+  Network& network = *machine.network;
+  machine.configuration = configure(profile, network, options.cfg, warnings);
+  network.mutable_links()[Network::default_loopback] = machine.configuration.default_loopback;
+
+  std::optional<int32_t> ranks_per_node =
+      options.ranks_per_node ? options.ranks_per_node : machine.configuration.ranks_per_node;
+  machine.host_of_rank = !options.hostfile.empty() ? place_by_hostfile(ranks, options.hostfile, &network)
+                         : ranks_per_node ? place_in_blocks(ranks, network.hosts().size(), *ranks_per_node)
+                                          : place_by_name(ranks, network);
+  warn_of_shared_cores(machine.host_of_rank, network, warnings);
+
+  machine.description = options.platform + ": " + describe_nodes(occupancy(machine.host_of_rank));
+  if (options.latency || options.bandwidth) {
+    scale_links(network, machine.host_of_rank, options, machine.configuration.settings);
+    machine.configuration.settings.calibrated = false;
+    machine.description += ", links scaled to ";
+    if (options.bandwidth)
+      machine.description += format_bandwidth(*options.bandwidth) + (options.latency ? ", " : "");
+    if (options.latency) machine.description += format_seconds(*options.latency);
+    machine.description += " between nodes";
+  }
+  return machine;
+}
+
+void set_eager_limit(Protocol& protocol, int64_t limit) {
+  protocol.eager_below = protocol.detached_below = limit + 1;
+}
+
+}  // namespace
+
+Scenario make_scenario(const ScenarioOptions& options, const TraceInfo& trace, Warnings& warnings) {
+  if (!options.hostfile.empty() && options.ranks_per_node)
+    throw InputError("--hostfile and --ranks-per-node both place the ranks; give only one");
+  const Profile& profile = find_profile(!options.profile.empty() ? options.profile : simgrid_profile.name);
+  Machine machine =
+      (options.platform.empty() ? assume_cluster : load_machine)(options, profile, trace.ranks, warnings);
+  Configuration& configuration = machine.configuration;
+  std::ranges::copy(options.algorithms, std::back_inserter(configuration.algorithms));
+
+  Scenario scenario{
+      .platform = std::move(machine.network),
+      .host_of_rank = std::make_shared<std::vector<HostId>>(std::move(machine.host_of_rank)),
+      .collectives = std::make_shared<collectives::Library>(profile.choose, configuration.algorithms),
+      .settings = std::move(configuration.settings),
+      .options = options,
+      .profile = profile.name,
+      .description = std::move(machine.description)};
+  if (!options.recorded_speed && trace.compute_unit == ComputeUnit::nanoseconds)
+    scenario.options.recorded_speed = configuration.recorded_speed;
+  if (options.work_rate) scenario.settings.work_rate = options.work_rate;
+  if (options.eager_limit) {
+    set_eager_limit(scenario.settings.network, *options.eager_limit);
+    if (scenario.settings.within_host) set_eager_limit(*scenario.settings.within_host, *options.eager_limit);
+  }
+  return scenario;
+}
+
+}  // namespace ti
