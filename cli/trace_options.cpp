@@ -1,6 +1,19 @@
 #include "cli/trace_options.h"
 
+#include <sys/resource.h>
+
 namespace ti::cli {
+namespace {
+
+// A trace with a file for each rank reads faster if the files can stay open.
+void allow_more_open_files() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
 
 std::vector<Option> trace_options() {
   return std::vector<Option>{{"TRACE", "TRACE",
@@ -23,7 +36,8 @@ std::string trace_path(const Arguments& arguments) {
     throw InputError("unexpected argument '" + arguments.text("TRACE") + "': --replay names the trace");
   if (!arguments.has("TRACE") && !arguments.has("--replay"))
     throw InputError("TRACE is missing: name a recording's folder, or SimGrid's index or action file");
-  return arguments.text("TRACE", arguments.text("--replay"));
+  std::string path = arguments.text("TRACE", arguments.text("--replay"));
+  return path == "-" ? "/dev/stdin" : path;
 }
 
 OpenOptions open_options(const Arguments& arguments) {
@@ -33,6 +47,7 @@ OpenOptions open_options(const Arguments& arguments) {
 }
 
 std::unique_ptr<Trace> open_trace(const Arguments& arguments) {
+  allow_more_open_files();
   return ti::open_trace(trace_path(arguments), open_options(arguments));
 }
 

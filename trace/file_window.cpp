@@ -45,4 +45,15 @@ void FileWindow::release() {
   allocated_ = 0;
 }
 
+FileWindow FileWindow::fork() const {
+  std::string_view copied = unread().substr(0, default_capacity);
+  FileWindow other(path_, offset() + copied.size(), end_offset_, capacity_);
+  other.file_ = file_;
+  other.allocated_ = copied.size();
+  other.buffer_ = std::make_unique<char[]>(copied.size() + padding);
+  other.cursor_ = other.buffer_.get();
+  other.limit_ = std::copy(copied.begin(), copied.end(), other.buffer_.get());
+  return other;
+}
+
 }  // namespace ti

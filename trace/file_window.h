@@ -44,6 +44,8 @@ class FileWindow {
   void seek(uint64_t begin, uint64_t end = file_end);
   // Gives back the buffer. The next refill reads the unread bytes again.
   void release();
+  // Another window at the same place, for reading ahead.
+  FileWindow fork() const;
 
   // Of the first unread byte, in the file.
   uint64_t offset() const { return next_offset_ - unread().size(); }

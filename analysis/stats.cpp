@@ -1,0 +1,108 @@
+#include "analysis/stats.h"
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+
+namespace ti {
+namespace {
+
+int64_t times(int64_t bytes, int64_t factor) {
+  int64_t product = 0;
+  return __builtin_mul_overflow(bytes, factor, &product) ? INT64_MAX : product;
+}
+
+void add(CallTotals& totals, const CallTotals& more) {
+  if (__builtin_add_overflow(totals.count, more.count, &totals.count)) totals.count = UINT64_MAX;
+  if (__builtin_add_overflow(totals.bytes, more.bytes, &totals.bytes)) totals.bytes = UINT64_MAX;
+}
+
+int64_t collective_bytes(const Action& action, Rank rank) {
+  auto total = [&](const std::vector<int64_t> Lists::* counts, const Side& side) -> int64_t {
+    if (action.lists == nullptr) return 0;
+    const std::vector<int64_t>& values = action.lists->*counts;
+    return std::accumulate(values.begin(), values.end(), int64_t{0}) * side.type->size;
+  };
+  switch (action.collective) {
+    using enum Collective;
+    case scatter:
+    case alltoall: return times(action.send.bytes(), action.comm->peer_group(rank).size);
+    case scatterv:
+    case alltoallv:
+    case alltoallw:
+    case neighbor: return total(&Lists::send_counts, action.send);
+    case reduce_scatter: return total(&Lists::recv_counts, action.recv);
+    case reduce_scatter_block: return times(action.recv.bytes(), action.comm->local_group(rank).size);
+    default: return action.send.bytes();
+  }
+}
+
+uint64_t calls_in(const Action& action) {
+  if (action.has(flag::continued)) return 0;
+  return action.kind == Kind::poll ? action.send.count : 1;
+}
+
+// The text of a call's name stays where it is, so its address serves as a key.
+struct Counted {
+  std::string_view call;
+  CallTotals totals;
+};
+using Counts = std::map<std::pair<const Site*, const char*>, Counted>;
+
+void group(const Counts& counts, Stats& stats) {
+  std::map<std::tuple<std::string, uint32_t, std::string, std::string>, CallTotals> sites;
+  for (const auto& [key, counted] : counts) {
+    std::string call(counted.call);
+    add(stats.calls[call], counted.totals);
+    if (const Site* site = key.first; site != nullptr && !site->file.empty())
+      add(sites[{site->file, site->line, call, site->function}], counted.totals);
+  }
+  for (const auto& [key, totals] : sites) {
+    const auto& [file, line, call, function] = key;
+    stats.sites.push_back({{call, file, line, function}, totals});
+  }
+}
+
+}  // namespace
+
+int64_t bytes_of(const Action& action, Rank rank) {
+  if (action.has(flag::cancelled)) return 0;
+  switch (action.kind) {
+    case Kind::send:
+    case Kind::sendrecv: return action.send.peer == proc_null ? 0 : action.send.bytes();
+    case Kind::recv:
+      if (action.recv.peer == proc_null) return 0;
+      return action.received != unknown_size ? action.received : std::max<int64_t>(action.recv.bytes(), 0);
+    case Kind::collective: return collective_bytes(action, rank);
+    case Kind::rma:
+      if (action.send.peer == proc_null) return 0;
+      return action.rma == Rma::get ? action.recv.bytes() : action.send.bytes();
+    case Kind::io: return action.send.bytes() + action.recv.bytes();
+    default: return 0;
+  }
+}
+
+Stats count_calls(const Trace& trace, Warnings& warnings) {
+  Stats stats{.complete = trace.info().complete};
+  Counts counts;
+  std::unique_ptr<Reader> reader = trace.read_all(warnings);
+  Action action;
+  for (Rank rank = 0; rank < trace.info().ranks; ++rank) {
+    bool running = false;
+    for (; reader->next(rank, action); ++stats.actions) {
+      if (action.kind == Kind::compute || action.kind == Kind::sleep) {
+        (action.kind == Kind::compute ? stats.compute : stats.sleep) += action.amount;
+        continue;
+      }
+      if (action.kind == Kind::init || action.kind == Kind::finalize) running = action.kind == Kind::init;
+      std::string_view call = call_name(action);
+      Counted& counted = counts.try_emplace({action.site, call.data()}, Counted{call}).first->second;
+      add(counted.totals, {calls_in(action), static_cast<uint64_t>(bytes_of(action, rank))});
+    }
+    stats.complete &= !running;
+  }
+  group(counts, stats);
+  return stats;
+}
+
+}  // namespace ti

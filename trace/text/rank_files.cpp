@@ -1,0 +1,97 @@
+#include "trace/text/rank_files.h"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include "support/error.h"
+#include "trace/text/spool.h"
+
+namespace ti::text {
+namespace {
+
+// Opening a file costs several times as much as reading a buffer from it, so files stay open while the
+// process has descriptors to spare: up to half of what it may have, less a reserve.
+std::atomic<int64_t>& spare_descriptors() {
+  static std::atomic<int64_t> spare = [] {
+    constexpr int64_t reserve = 64;
+    rlimit limit{};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return static_cast<int64_t>(std::min<rlim_t>(limit.rlim_cur, 1 << 17)) / 2 - reserve;
+  }();
+  return spare;
+}
+
+// Null if there is no descriptor to spare.
+std::shared_ptr<const File> keep_open(const std::string& path) {
+  if (spare_descriptors() <= 0) return nullptr;
+  auto* file = new File(File::open(path));
+  --spare_descriptors();
+  return {file, [](const File* kept) {
+            delete kept;
+            ++spare_descriptors();
+          }};
+}
+
+class RankFiles : public Layout {
+ public:
+  RankFiles(std::string index, std::vector<RankFile> files)
+      : index_(std::move(index)), files_(std::move(files)) {}
+
+  Rank ranks() const override { return static_cast<Rank>(files_.size()); }
+  bool is_one_file() const override { return false; }
+
+  std::string file_of(Rank rank) const override {
+    std::string found = renamed_ ? existing_variant(files_[rank].path) : "";
+    return found.empty() ? files_[rank].path : found;
+  }
+
+  RankLines lines_of(Rank rank, size_t capacity) const override {
+    const RankFile& named = files_[rank];
+    try {
+      return open(named.path, rank, capacity);
+    } catch (const InputError&) {
+      std::string found = existing_variant(named.path);
+      if (found == named.path) throw;
+      if (found.empty())
+        throw InputError(index_, named.line,
+                         fmt::format("the file of rank {} is missing: {}", rank, named.path));
+      renamed_ = true;
+      return open(found, rank, capacity);
+    }
+  }
+
+ private:
+  RankLines open(const std::string& path, Rank rank, size_t capacity) const {
+    RankLines lines{.rank = rank, .layout = this, .file = keep_open(path)};
+    FileWindow window = lines.file != nullptr ? FileWindow(*lines.file, 0, FileWindow::file_end, capacity)
+                                              : FileWindow(path, 0, FileWindow::file_end, capacity);
+    lines.window = spool_.plain(std::move(window), path, capacity);
+    return lines;
+  }
+
+  std::string index_;
+  std::vector<RankFile> files_;
+  mutable Spool spool_;
+  mutable std::atomic<bool> renamed_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Layout> rank_files_layout(std::string index, std::vector<RankFile> files) {
+  return std::make_unique<RankFiles>(std::move(index), std::move(files));
+}
+
+std::string existing_variant(const std::string& path) {
+  auto exists = [](const std::string& name) { return file_kind(name) == FileKind::regular; };
+  if (exists(path)) return path;
+  for (std::string ending : {".gz", ".zst"}) {
+    std::string other = path.ends_with(ending) ? path.substr(0, path.size() - ending.size()) : path + ending;
+    if (exists(other)) return other;
+  }
+  return {};
+}
+
+}  // namespace ti::text
