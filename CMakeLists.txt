@@ -18,7 +18,7 @@ include(cmake/Targets.cmake)
 
 set(folders support trace platform replay analysis export cli)
 if(TICC_RECORDER)
-  list(APPEND folders calls pass runtime wrappers probes bench)
+  list(APPEND folders calls pass runtime wrappers spread probes bench)
 endif()
 foreach(folder IN LISTS folders)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
