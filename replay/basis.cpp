@@ -1,0 +1,60 @@
+#include "replay/basis.h"
+
+#include <fmt/core.h>
+
+namespace ti {
+namespace {
+
+std::string counted(uint64_t count, const char* one, const char* many) {
+  return fmt::format("{} {}", count, count == 1 ? one : many);
+}
+
+std::string platform_basis(const Scenario& scenario) {
+  const ScenarioOptions& options = scenario.options;
+  if (!scenario.settings.calibrated) return "The platform is assumed; 'ti calibrate' measures a real one.";
+  if (options.latency || options.bandwidth) return "The platform was calibrated, and then changed by flags.";
+  return "The platform was calibrated.";
+}
+
+std::string compute_basis(const Prediction& prediction, const Scenario& scenario, const TraceInfo& trace) {
+  const ScenarioOptions& options = scenario.options;
+  if (!scenario.settings.simulate_computation)
+    return "Compute is left out: smpi/simulate-computation is off.";
+  std::string speedup = options.cpu_speedup == 1 ? "" : fmt::format(", divided by {:g}", options.cpu_speedup);
+  if (options.counted_work) {
+    std::string text = fmt::format("Compute is counted work at {:.3g} operations a second{}",
+                                   scenario.settings.work_rate.value_or(0), speedup);
+    if (prediction.timed_compute_share == 0) return text + ".";
+    return fmt::format("{}; {:.3g}% of it is timed instead, in code that the pass did not compile.", text,
+                       100 * prediction.timed_compute_share);
+  }
+  if (trace.compute_unit == ComputeUnit::flops)
+    return "Compute is the trace's flops at the hosts' speeds" + speedup + ".";
+  if (options.recorded_speed)
+    return fmt::format("Compute is timed, and scaled from {:.3g} flop/s to the hosts' speeds{}.",
+                       *options.recorded_speed, speedup);
+  return "Compute is timed, and keeps its recorded duration" + speedup + ".";
+}
+
+}  // namespace
+
+std::vector<std::string> basis_of(const Prediction& prediction, const Scenario& scenario,
+                                  const TraceInfo& trace) {
+  std::vector<std::string> basis = {platform_basis(scenario), compute_basis(prediction, scenario, trace)};
+  if (scenario.options.model == Model::loggp) basis.emplace_back("Messages do not contend for links.");
+  if (!trace.complete)
+    basis.emplace_back("The trace is incomplete, so this is the time of a part of the run.");
+  if (prediction.unmodelled_calls != 0)
+    basis.push_back(counted(prediction.unmodelled_calls, "call is not modelled, and takes",
+                            "calls are not modelled, and take") +
+                    " no time.");
+  if (prediction.wildcard_receives != 0)
+    basis.push_back(counted(prediction.wildcard_receives, "wildcard receive", "wildcard receives") +
+                    " could match other senders on another machine.");
+  if (prediction.timing_dependent_calls != 0)
+    basis.push_back(counted(prediction.timing_dependent_calls, "poll or choice", "polls or choices") +
+                    " among requests could go another way on another machine.");
+  return basis;
+}
+
+}  // namespace ti

@@ -1,0 +1,224 @@
+// The state of some ranks, and all that they do which is the same on every network model: keeping requests,
+// matching, and accounting for time.
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "replay/engine/lowering.h"
+#include "replay/engine/rank_state.h"
+
+namespace ti::engine {
+
+class Ranks {
+ public:
+  // Ranks `first` to `end` - 1.
+  Ranks(const Job& job, Rank first, Rank end);
+
+  virtual ~Ranks() = default;
+
+  // Once nothing can run any more.
+  Tally conclude();
+
+ protected:
+  // How long after a send is posted a probe sees it.
+  virtual double latency_of(const Post& send) = 0;
+
+  RankState& state_of(Rank rank) { return ranks_[rank - first_]; }
+  bool is_mine(Rank rank) const { return rank >= first_ && rank < end_; }
+
+  // Gives the rank its next program. False once it has ended.
+  bool fetch(RankState& rank) {
+    if (observer_ != nullptr || rank.stage != RankState::Stage::running || --until_progress_ == 0)
+      return fetch_slowly(rank);
+    return read_action(rank);
+  }
+
+  Post* make_post(Lane& lane, const Primitive& primitive);
+  void keep(Lane& lane, Post* post, const Primitive& primitive);
+  void await(Lane& lane, Post* post) {
+    lane.awaited.push(post);
+    if (post->is(trait::complete)) return;
+    post->waiter = &lane;
+    ++lane.outstanding;
+  }
+  // The primitives from await_posted to await_window.
+  void await_requests(Lane& lane, const Primitive& primitive);
+  Post* take_keyed(RankState& rank, const Primitive& primitive);
+  void release(RankState& rank, int32_t number);
+
+  // `time` may lie ahead.
+  void complete(Post* post, double time) {
+    post->done = time;
+    post->traits |= trait::complete;
+    Lane* lane = post->waiter;
+    if (lane != nullptr && --lane->outstanding == 0 && std::exchange(lane->asleep, false))
+      runnable_.push_back(lane);
+  }
+  void let_go(Post* post) {
+    if (--post->holders != 0) return;
+    if (observer_ != nullptr) report_unclaimed(*post);
+    pool_.give_back(post);
+  }
+
+  // The oldest receive that `send` matches, or null once the send is queued. Probes on the way complete.
+  Post* match_send(Post* send);
+  // The oldest send that `recv` matches, or null once the receive is queued or, if a probe, complete.
+  Post* match_recv(Post* recv);
+
+  // Moves the lane's clock on.
+  void spend(Lane& lane, Activity activity, double until) {
+    if (until <= lane.clock) return;
+    if (!lane.background) {
+      TimeSplit& split = static_cast<RankState&>(lane).split;
+      (activity == Activity::overhead ? split.transfer : split.compute) += until - lane.clock;
+    }
+    if (observer_ != nullptr) report_segment(lane, activity, until, nullptr);
+    lane.clock = until;
+  }
+  void spend_blocked(Lane& lane, Post& cause);
+
+  Lane& spawn(Lane& parent, const Primitive& primitive);
+  void retire(BackgroundLane& lane);
+  void mark_init(RankState& rank);
+  void mark_phase(RankState& rank, std::optional<int32_t> level);
+
+  // In reporting.cpp.
+  void report_posted(Lane& lane, Post& post);
+  void report_matched(Post& send, Post& recv);
+  void report_segment(Lane& lane, Activity activity, double until, Post* cause);
+  void report_delivered(Lane& lane, Post& post, double time);
+  void report_unclaimed(Post& post);
+
+  const Job& job_;
+  const Settings& settings_;
+  Observer* observer_;
+  Costs costs_;
+  Rank first_;
+  Rank end_;
+  Tally tally_;
+  PostPool pool_;
+  std::vector<RankState> ranks_;
+  std::vector<Lane*> runnable_;
+
+ private:
+  bool read_action(RankState& rank) {
+    rank.next = 0;
+    if (!reader_->next(rank.rank, rank.action)) return begin_ending(rank);
+    ++rank.actions;
+    lowering_.lower(rank.rank, rank.action, rank.program);
+    return true;
+  }
+  bool fetch_slowly(RankState& rank);
+  bool begin_ending(RankState& rank);
+  void pair(Post& send, Post& recv);
+  void complete_probe(Post* probe, Post& send);
+  void await_last_of_each_key(RankState& rank);
+  Endpoint endpoint_of(Lane& lane) const;
+
+  // In conclusion.cpp.
+  void refuse_mismatch(const Post& send, const Post& recv);
+  void add_to_tally(RankState& rank);
+  void add_stuck(RankState& rank);
+  void add_needs(StuckRank& stuck, const Lane& lane);
+  void add_unmatched(RankState& rank);
+  std::string where(const Post& post) const;
+
+  std::unique_ptr<Reader> reader_;
+  Lowering lowering_;
+  std::deque<BackgroundLane> background_lanes_;
+  std::vector<BackgroundLane*> idle_lanes_;
+  Track next_track_;
+  uint32_t until_progress_;
+};
+
+inline Post* Ranks::make_post(Lane& lane, const Primitive& primitive) {
+  bool is_send = (primitive.traits & trait::is_send) != 0;
+  Post* post = pool_.take();
+  post->context = lane.program.context;
+  post->source = is_send ? lane.rank : primitive.peer;
+  post->destination = is_send ? primitive.peer : lane.rank;
+  post->tag = primitive.tag;
+  post->waiter = nullptr;
+  post->bytes = primitive.bytes;
+  post->traits = primitive.traits;
+  post->type = is_send ? lane.program.send_type : lane.program.recv_type;
+  post->holders = 2;
+  post->posted = lane.clock;
+  post->partner = nullptr;
+  if (lane.background) {
+    post->site = static_cast<BackgroundLane&>(lane).call.site;
+    post->line = static_cast<uint32_t>(static_cast<BackgroundLane&>(lane).call.line);
+  } else {
+    post->site = static_cast<RankState&>(lane).action.site;
+    post->line = static_cast<uint32_t>(static_cast<RankState&>(lane).action.line);
+  }
+  if (observer_ != nullptr) report_posted(lane, *post);
+  return post;
+}
+
+inline void Ranks::keep(Lane& lane, Post* post, const Primitive& primitive) {
+  switch (primitive.keep) {
+    case Keep::lane: return lane.posted.push(post);
+    case Keep::awaited: return await(lane, post);
+    case Keep::keyed: return state_of(lane.rank).keyed.push(post);
+    case Keep::window: return state_of(lane.rank).rare().one_sided.push(post);
+    case Keep::nowhere: return let_go(post);
+    case Keep::numbered:
+      RankState& rank = state_of(lane.rank);
+      if (rank.numbered.size() <= static_cast<size_t>(primitive.number))
+        rank.numbered.resize(primitive.number + 1);
+      if (Post* forgotten = std::exchange(rank.numbered[primitive.number], post)) let_go(forgotten);
+  }
+}
+
+inline void Ranks::pair(Post& send, Post& recv) {
+  if (!recv.is(trait::internal) && ((send.bytes > recv.bytes && !recv.is(trait::any_size)) ||
+                                    (send.type != recv.type && (send.type | recv.type) >= 0)))
+    refuse_mismatch(send, recv);
+  if (observer_ != nullptr) report_matched(send, recv);
+  recv.bytes = send.bytes;
+  recv.sender = send.source;
+  recv.traits |= trait::costs_receiver | (send.traits & trait::detached);
+}
+
+inline Post* Ranks::match_send(Post* send) {
+  RankState& receiver = state_of(send->destination);
+  while (Post* recv = receiver.receives.take(*send)) {
+    if (!recv->is(trait::probe)) {
+      pair(*send, *recv);
+      return recv;
+    }
+    complete_probe(recv, *send);
+  }
+  receiver.sends_to_it.push(send);
+  return nullptr;
+}
+
+inline Post* Ranks::match_recv(Post* recv) {
+  RankState& receiver = state_of(recv->destination);
+  bool probing = recv->is(trait::probe);
+  Post* send = probing ? receiver.sends_to_it.find(*recv) : receiver.sends_to_it.take(*recv);
+  if (send == nullptr) {
+    receiver.receives.push(recv);
+  } else if (probing) {
+    complete_probe(recv, *send);
+    return nullptr;
+  } else {
+    pair(*send, *recv);
+  }
+  return send;
+}
+
+inline void Ranks::spend_blocked(Lane& lane, Post& cause) {
+  if (!lane.background) {
+    TimeSplit& split = static_cast<RankState&>(lane).split;
+    double ready = std::clamp(cause.ready, lane.clock, cause.done);
+    split.waiting += ready - lane.clock;
+    split.transfer += cause.done - ready;
+  }
+  if (observer_ != nullptr) report_segment(lane, Activity::blocked, cause.done, &cause);
+  lane.clock = cause.done;
+}
+
+}  // namespace ti::engine

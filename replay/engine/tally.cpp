@@ -1,0 +1,113 @@
+#include "replay/engine/tally.h"
+
+#include <cstring>
+#include <type_traits>
+
+namespace ti::engine {
+namespace {
+
+// Writing and reading share one list of fields, so they cannot drift apart.
+template <bool reading>
+class Archive {
+ public:
+  explicit Archive(std::string bytes = {}) : bytes_(std::move(bytes)) {}
+  std::string take() { return std::move(bytes_); }
+
+  template <class... Fields>
+  void fields(Fields&... all) {
+    (field(all), ...);
+  }
+
+ private:
+  void raw(void* data, size_t size) {
+    if constexpr (reading) {
+      std::memcpy(data, bytes_.data() + offset_, size);
+      offset_ += size;
+    } else {
+      bytes_.append(static_cast<const char*>(data), size);
+    }
+  }
+
+  template <class Sequence>
+  void length(Sequence& sequence) {
+    size_t size = sequence.size();
+    field(size);
+    sequence.resize(size);
+  }
+
+  template <class T>
+    requires std::is_trivially_copyable_v<T>
+  void field(T& value) {
+    raw(&value, sizeof value);
+  }
+  void field(std::string& text) {
+    length(text);
+    raw(text.data(), text.size());
+  }
+  template <class T>
+  void field(std::vector<T>& items) {
+    length(items);
+    for (T& item : items) field(item);
+  }
+  template <class Key, class Value>
+  void field(std::map<Key, Value>& map) {
+    std::vector<std::pair<Key, Value>> entries(map.begin(), map.end());
+    length(entries);
+    for (auto& [key, value] : entries) fields(key, value);
+    map = {entries.begin(), entries.end()};
+  }
+  void field(Warnings::Entry& entry) { fields(entry.where, entry.count, entry.order); }
+  void field(StuckRank::Need& need) { fields(need.is_send, need.traffic, need.peer, need.tag, need.where); }
+  void field(StuckRank& stuck) {
+    fields(stuck.rank, stuck.action, stuck.site.call, stuck.site.file, stuck.site.line, stuck.site.function,
+           stuck.doing, stuck.where, stuck.needs);
+  }
+  void field(Tally& tally) {
+    fields(tally.counts, tally.phases, tally.stuck, tally.strays, tally.failure, tally.error);
+  }
+
+  std::string bytes_;
+  size_t offset_ = 0;
+};
+
+}  // namespace
+
+void Tally::merge(Tally other) {
+  const Counts& more = other.counts;
+  for (ExactSum Counts::* sum : {&Counts::compute, &Counts::transfer, &Counts::waiting,
+                                 &Counts::counted_compute, &Counts::timed_compute})
+    (counts.*sum).add(more.*sum);
+  for (uint64_t Counts::* count : {&Counts::actions, &Counts::messages, &Counts::unmodelled_calls,
+                                   &Counts::wildcard_receives, &Counts::timing_dependent_calls})
+    counts.*count += more.*count;
+  if (more.end >= counts.end) {
+    counts.end = more.end;
+    counts.origin = more.origin;
+    counts.last_rank = more.last_rank;
+  }
+  for (auto [level, seconds] : other.phases) phases[level] = std::max(phases[level], seconds);
+  stuck.insert(stuck.end(), other.stuck.begin(), other.stuck.end());
+  strays.insert(strays.end(), other.strays.begin(), other.strays.end());
+  if (other.failure > failure) {
+    failure = other.failure;
+    error = std::move(other.error);
+  }
+}
+
+std::string serialise(const Tally& tally, const Warnings& warnings) {
+  Archive<false> archive;
+  Tally copy = tally;
+  auto entries = warnings.entries();
+  archive.fields(copy, entries);
+  return archive.take();
+}
+
+Tally deserialise(const std::string& bytes, Warnings& warnings) {
+  Tally tally;
+  std::map<std::string, Warnings::Entry> entries;
+  Archive<true>(bytes).fields(tally, entries);
+  for (const auto& [message, entry] : entries) warnings.add(message, entry.where, entry.count, entry.order);
+  return tally;
+}
+
+}  // namespace ti::engine

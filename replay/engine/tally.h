@@ -1,0 +1,59 @@
+// What one part of the ranks adds to a prediction. Merging gives the same bits however the ranks are split.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "replay/replay.h"
+
+namespace ti::engine {
+
+// A sum of seconds in fixed point, which unlike a sum of doubles does not depend on the order.
+class ExactSum {
+ public:
+  void add(double seconds) {
+    ticks_ += static_cast<__int128>((seconds < longest ? seconds : longest) * scale);
+  }
+  void add(const ExactSum& other) { ticks_ += other.ticks_; }
+  double seconds() const { return static_cast<double>(ticks_) / scale; }
+
+ private:
+  static constexpr double scale = 0x1p52;
+  static constexpr double longest = 0x1p48;
+  __int128 ticks_ = 0;
+};
+
+struct Tally {
+  struct Counts {
+    ExactSum compute, transfer, waiting;
+    ExactSum counted_compute, timed_compute;
+    uint64_t actions = 0;
+    uint64_t messages = 0;
+    uint64_t unmodelled_calls = 0;
+    uint64_t wildcard_receives = 0;
+    uint64_t timing_dependent_calls = 0;
+    // Of the rank that ended last.
+    double end = -1;
+    double origin = 0;
+    Rank last_rank = 0;
+  };
+  enum class Failure : uint8_t { none, program, input };
+
+  Counts counts;
+  std::map<int32_t, double> phases;
+  std::vector<StuckRank> stuck;
+  // Messages of collectives that nothing received: the ranks disagree about a call.
+  std::vector<std::string> strays;
+  Failure failure = Failure::none;
+  std::string error;
+
+  // `other` is of later ranks.
+  void merge(Tally other);
+};
+
+// For the way between processes.
+std::string serialise(const Tally& tally, const Warnings& warnings);
+Tally deserialise(const std::string& bytes, Warnings& warnings);
+
+}  // namespace ti::engine

@@ -1,0 +1,75 @@
+// Hosts that have more ranks than cores. While k computations run on c cores, each goes at min(1, c / k).
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "replay/engine/rank_state.h"
+#include "replay/flow/time_heap.h"
+
+namespace ti::flow {
+
+class Cores {
+ public:
+  explicit Cores(const Scenario& scenario) {
+    std::vector<int32_t> ranks_on(scenario.platform->hosts().size());
+    for (HostId host : *scenario.host_of_rank) {
+      int32_t cores = scenario.platform->hosts()[host].cores;
+      if (++ranks_on[host] > cores) crowded_[host].cores = cores;
+    }
+  }
+
+  bool is_crowded(HostId host) const { return !crowded_.empty() && crowded_.contains(host); }
+  bool idle() const { return events_.empty(); }
+  double next_end() const { return events_.earliest(); }
+
+  void start(HostId host, engine::Lane* lane, double seconds, double now) {
+    Crowded& crowded = crowded_.at(host);
+    crowded.advance(now);
+    crowded.ends.push(crowded.progress + seconds, lane);
+    schedule(crowded);
+  }
+
+  // Appends the lanes whose computations end before `horizon`, or at `now`.
+  void finish(double now, double horizon, std::vector<engine::Lane*>& finished) {
+    auto due = [&](double time) { return time < horizon || time <= now; };
+    while (!events_.empty() && due(events_.earliest())) {
+      Crowded& crowded = *events_.top().item;
+      crowded.advance(now);
+      double speed = crowded.speed();
+      do {
+        finished.push_back(crowded.ends.top().item);
+        crowded.ends.remove(0);
+      } while (!crowded.ends.empty() && due(now + (crowded.ends.earliest() - crowded.progress) / speed));
+      schedule(crowded);
+    }
+  }
+
+ private:
+  struct Crowded {
+    int32_t cores = 1;
+    double progress = 0;  // The seconds of work that a computation running all along would have done.
+    double time = 0;
+    TimeHeap<engine::Lane*> ends;
+    uint32_t timer = absent;
+
+    double speed() const { return std::min(1.0, cores / static_cast<double>(ends.size())); }
+    void advance(double now) {
+      progress = ends.empty() ? 0 : progress + speed() * (now - time);
+      time = now;
+    }
+  };
+
+  void schedule(Crowded& crowded) {
+    auto placed = [](Crowded* moved, uint32_t index) { moved->timer = index; };
+    if (crowded.timer != absent) events_.remove(std::exchange(crowded.timer, absent), placed);
+    if (!crowded.ends.empty())
+      events_.push(crowded.time + (crowded.ends.earliest() - crowded.progress) / crowded.speed(), &crowded,
+                   placed);
+  }
+
+  std::unordered_map<HostId, Crowded> crowded_;
+  TimeHeap<Crowded*> events_;
+};
+
+}  // namespace ti::flow

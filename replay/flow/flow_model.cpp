@@ -1,0 +1,178 @@
+// The flow model. Each turn of its loop is one instant: flows end, others turn active, the lanes that can go
+// on run until they stop, and the links are shared anew. Events less than the precision apart share an
+// instant.
+
+#include "replay/flow/flow_model.h"
+
+#include "replay/engine/executor.h"
+#include "replay/flow/cores.h"
+#include "replay/flow/delay_lines.h"
+#include "replay/flow/path.h"
+#include "support/error.h"
+
+namespace ti::flow {
+namespace {
+
+using namespace engine;
+
+class FlowModel : public Executor<FlowModel> {
+ public:
+  explicit FlowModel(const Job& job)
+      : Executor(job, 0, job.trace.info().ranks),
+        paths_(job.scenario),
+        sharing_(job.scenario.platform->links(), job.scenario.bandwidth_scale),
+        cores_(job.scenario) {}
+
+  void simulate() {
+    while (true) {
+      run_lanes();
+      sharing_.solve(now_);
+      now_ = std::min({timers_.earliest(), latent_.next_end(), sharing_.next_end(), cores_.next_end()});
+      if (now_ == never) break;
+      fire_events(now_ + settings_.precision);
+    }
+    if (!timers_.empty() || !cores_.idle() || flows_under_way_ != 0)
+      throw InputError("the predicted time overflows; check the platform's speeds and the trace's amounts");
+  }
+
+  static constexpr bool absorbs = false;
+  static void absorb(Lane& /*lane*/, Post& /*recv*/) {}
+  static bool in_turn(Lane& /*lane*/, bool /*for_wildcard*/) { return true; }
+  // SimGrid keeps one count for all ranks.
+  int64_t& failed_tests(RankState& /*rank*/) { return failed_tests_; }
+
+  bool delay(Lane& lane, Activity activity, double until) {
+    if (until <= now_) {
+      spend(lane, activity, until);
+      return true;
+    }
+    lane.activity = activity;
+    timers_.push(until, &lane);
+    return false;
+  }
+
+  bool compute(Lane& lane, double seconds) {
+    HostId host = costs_.host_of(lane.rank);
+    if (!cores_.is_crowded(host)) return delay(lane, Activity::compute, lane.clock + seconds);
+    lane.activity = Activity::compute;
+    cores_.start(host, &lane, seconds, now_);
+    return false;
+  }
+
+  bool send(Lane& /*lane*/, Post* send) {
+    ++tally_.counts.messages;
+    send->partner = match_send(send);
+    if (send->partner != nullptr || send->is(trait::eager)) begin_flow(send);
+    return true;
+  }
+
+  void recv(Post* recv) {
+    Post* send = match_recv(recv);
+    if (send == nullptr) return;
+    send->partner = recv;
+    if (send->is(trait::arrived))
+      deliver(send, send->arrival);
+    else if (!send->is(trait::eager))
+      begin_flow(send);
+  }
+
+  void one_sided(Lane& /*lane*/, Post* post) {
+    ++tally_.counts.messages;
+    begin_flow(post);
+  }
+
+ private:
+  double latency_of(const Post& send) override { return envelope_latency(send.source, send.destination); }
+
+  double envelope_latency(Rank source, Rank destination) {
+    const Protocol& protocol = costs_.protocol(source, destination);
+    return paths_.latency(costs_.host_of(source), costs_.host_of(destination)) *
+               protocol.latency_factor.at(static_cast<double>(protocol.envelope)) +
+           job_.scenario.added_latency;
+  }
+
+  void run_lanes() {
+    // Running a lane can wake others.
+    for (size_t i = 0; i < runnable_.size(); ++i) {
+      Lane& lane = *runnable_[i];
+      if (lane.activity != Activity::blocked)
+        spend(lane, std::exchange(lane.activity, Activity::blocked), now_);
+      run(lane);
+    }
+    runnable_.clear();
+  }
+
+  void fire_events(double horizon) {
+    auto due = [&](double time) { return time < horizon || time <= now_; };
+    if (due(sharing_.next_end())) {
+      finished_.clear();
+      sharing_.finish(now_, horizon, finished_);
+      for (FlowId flow : finished_) end_flow(post_of_flow_[flow]);
+    }
+    while (due(latent_.next_end())) sharing_.activate(latent_.pop(), now_);
+    for (; due(timers_.earliest()); timers_.remove(0)) runnable_.push_back(timers_.top().item);
+    if (due(cores_.next_end())) cores_.finish(now_, horizon, runnable_);
+  }
+
+  void begin_flow(Post* post) {
+    const Protocol& protocol = costs_.protocol(post->source, post->destination);
+    // A get first has to ask.
+    double latency = post->is(trait::is_send) ? 0 : envelope_latency(post->destination, post->source);
+    const Path& path = paths_.find(costs_.host_of(post->source), costs_.host_of(post->destination));
+    auto size = static_cast<double>(post->bytes + protocol.envelope);
+    double amount = size / protocol.bandwidth_factor.at(size);
+    latency += path.latency * protocol.latency_factor.at(size) + job_.scenario.added_latency;
+
+    FlowId flow = sharing_.create(path.loads, path.penalty, path.cap, amount);
+    if (flow >= post_of_flow_.size()) post_of_flow_.resize(flow + 1);
+    post_of_flow_[flow] = post;
+    ++flows_under_way_;
+    post->ready = now_;
+    post->latency = latency;
+    if (observer_ != nullptr) post->wire = amount / sharing_.lone_share(flow, path.penalty);
+    if (latency > 0)
+      latent_.push(flow, now_, latency);
+    else
+      sharing_.activate(flow, now_);
+  }
+
+  void end_flow(Post* post) {
+    --flows_under_way_;
+    if (post->partner != nullptr || post->is(trait::one_sided)) return deliver(post, now_);
+    post->traits |= trait::arrived;
+    post->arrival = now_;
+  }
+
+  void deliver(Post* send, double time) {
+    if (!send->is(trait::complete)) complete(send, time);
+    if (Post* recv = send->partner) {
+      recv->ready = send->ready;
+      recv->latency = send->latency;
+      recv->wire = send->wire;
+      complete(recv, time);
+      let_go(recv);
+    }
+    let_go(send);
+  }
+
+  double now_ = 0;
+  int64_t failed_tests_ = 0;
+  size_t flows_under_way_ = 0;
+  PathFinder paths_;
+  Sharing sharing_;
+  Cores cores_;
+  DelayLines latent_;
+  TimeHeap<Lane*> timers_;
+  std::vector<Post*> post_of_flow_;
+  std::vector<FlowId> finished_;
+};
+
+}  // namespace
+
+Tally run(const Job& job) {
+  FlowModel model(job);
+  model.simulate();
+  return model.conclude();
+}
+
+}  // namespace ti::flow

@@ -1,0 +1,172 @@
+// Weighted max-min sharing of links, kept up to date as flows come and go.
+//
+// A flow's *level* is its share times its penalty. Each flow either runs at its own ceiling, or is *owned*
+// by one full link, whose flows all have that link's level. Four things make this fast and leave it exact.
+//
+// 1. A flow that fits at its ceiling changes nothing else, when it comes or when it goes.
+//
+// 2. Otherwise only a region is solved again: the flows of the links concerned, and from there the flows
+//    that each full link on their way owns. All other flows keep their levels. If the result gives a link a
+//    lower level than one of those has, that flow joins the region and the solve is repeated.
+//
+// 3. A link times the flows that it owns on a clock of its own, which runs at its level. So a new level
+//    moves one event, not one for each flow.
+//
+// 4. A link with many flows, such as a backbone or the root of a gather, *pools* those whose other links have
+//    room to spare. It knows them only by their total weight, and they reserve twice their share on their
+//    other links. Until that runs out, a solve does not visit them.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "platform/platform.h"
+#include "replay/flow/time_heap.h"
+
+namespace ti::flow {
+
+using FlowId = uint32_t;
+
+// How much of a flow's share one link carries.
+struct LinkLoad {
+  LinkId link;
+  double load;
+};
+
+class Sharing {
+ public:
+  Sharing(std::span<const Link> links, double bandwidth_scale);
+
+  // A flow that has to move `amount` at a share of at most `cap`. No link may be named twice.
+  FlowId create(std::span<const LinkLoad> loads, double penalty, double cap, double amount);
+  // Its share if nothing else ran.
+  double lone_share(FlowId flow, double penalty) const { return flows_[flow].ceiling / penalty; }
+  void activate(FlowId flow, double now);
+
+  // Appends the flows that end before `horizon`, or at `now`, and forgets them.
+  void finish(double now, double horizon, std::vector<FlowId>& finished);
+  // Must follow any activate() or finish() before time moves on.
+  void solve(double now) {
+    if (!arrivals_.empty() || !to_open_.empty()) solve_region(now);
+  }
+  double next_end() const { return events_.earliest(); }
+
+ private:
+  // Indexes links_, which holds only the links that were ever used.
+  using Slot = uint32_t;
+  static constexpr Slot at_ceiling = absent - 1;
+  static constexpr uint32_t link_event = 1U << 31;
+
+  enum class State : uint8_t { held, pooled, unfixed, fixed };
+
+  struct Use {
+    Slot link;
+    uint32_t position;  // In the link's flows.
+    double weight;      // Load over penalty: the link carries weight times level.
+  };
+
+  struct Flow {
+    double level;  // If pooled, the level that it reserves.
+    double ceiling;
+    double work;  // Level times seconds; up to date only while nothing times the flow.
+    double cap_level;
+    Slot owner;
+    Slot next_owner;
+    uint32_t timer;  // Its index in the owner's ends, or in events_.
+    uint32_t use_count;
+    State state;
+  };
+
+  struct alignas(64) LinkState {
+    // What a solve works on. `load` leaves out its pooled flows, and during a solve the region's.
+    double room = 0;
+    double demand = 0;
+    double load = 0;
+    double region_weight = 0;
+    double level = never;
+    double capacity = 0;
+    uint32_t unfixed = 0;
+    uint32_t region_flows = 0;
+    bool touched = false;
+    bool opened = false;
+    bool open_all = false;
+    bool fatpipe = false;
+    // A FATPIPE link is only a cap, unless it has flows that it would hold to another flow's level.
+    bool binding = false;
+
+    std::vector<FlowId> flows;  // But for those that it pools.
+    double next_level = never;
+    double pool_weight = 0;
+    double pool_limit = never;  // The least level that its pooled flows reserve.
+    uint32_t pooled = 0;
+    uint32_t timer = absent;
+    double clock = 0;
+    double clock_time = 0;
+    TimeHeap<FlowId> ends;  // Of the flows that it owns, by its clock.
+    // Of a FATPIPE link, since it was last idle.
+    double lowest_filling = never;
+    double highest_ceiling = 0;
+
+    bool constrains() const { return !fatpipe || binding; }
+  };
+
+  std::span<Use> uses_of(FlowId flow) { return {&uses_[size_t{flow} * stride_], flows_[flow].use_count}; }
+  Slot slot_of(LinkId link);
+  void widen(size_t uses);
+  void enter(FlowId flow, Use& use);
+  void leave(const Use& use);
+  void note_fatpipe(const Flow& flow, const Use& use);
+  void remove(FlowId flow);
+  void request_open(Slot link, bool all);
+
+  // In sharing_solve.cpp.
+  void solve_region(double now);
+  void grow_region();
+  void touch(Slot link);
+  void set_free(FlowId flow);
+  void unpool(FlowId flow);
+  void fill();
+  double level_of(const LinkState& link) const;
+  bool fix_capped(const LinkState& link, double level);
+  void saturate(Slot link, double level);
+  void fix(FlowId flow, Slot owner, double level);
+  void commit(double now);
+  void change_owner(FlowId flow, double now);
+  void try_pooling(FlowId flow);
+
+  void schedule(Slot link);
+  void time_at_ceiling(FlowId flow, double now);
+  auto event_placer() {
+    return [this](uint32_t event, uint32_t index) {
+      ((event & link_event) != 0 ? links_[event & ~link_event].timer : flows_[event].timer) = index;
+    };
+  }
+  auto end_placer() {
+    return [this](FlowId flow, uint32_t index) { flows_[flow].timer = index; };
+  }
+
+  std::span<const Link> platform_links_;
+  double bandwidth_scale_;
+  std::vector<Slot> slots_;
+  std::vector<LinkState> links_;
+  std::vector<Flow> flows_;
+  std::vector<Use> uses_;  // stride_ for each flow.
+  size_t stride_ = 4;
+  std::vector<FlowId> unused_flows_;
+  TimeHeap<uint32_t> events_;  // Flows at their ceilings, and links that own flows.
+
+  // The region.
+  std::vector<FlowId> arrivals_;
+  std::vector<FlowId> free_;
+  size_t unfixed_flows_ = 0;
+  double lowest_ceiling_ = 0;
+  std::vector<Slot> touched_;
+  std::vector<Slot> to_open_;
+  std::vector<Slot> retimed_;
+  std::vector<FlowId> intruders_;
+  TimeHeap<Slot> by_level_;
+};
+
+}  // namespace ti::flow

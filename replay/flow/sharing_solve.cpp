@@ -1,0 +1,257 @@
+// Solves a region by progressive filling: the link that fills at the lowest level fixes its flows, which
+// leaves more for the others. sharing.h explains the rest.
+
+#include <algorithm>
+
+#include "replay/flow/sharing.h"
+
+namespace ti::flow {
+namespace {
+
+// Levels this close are equal but for rounding.
+constexpr double same_level = 1e-11;
+constexpr size_t least_pool = 16;
+constexpr double pool_reserve = 2;
+
+}  // namespace
+
+void Sharing::solve_region(double now) {
+  for (FlowId flow : arrivals_) set_free(flow);
+  arrivals_.clear();
+  do {
+    for (FlowId flow : intruders_) set_free(flow);
+    intruders_.clear();
+    grow_region();
+    fill();
+  } while (!intruders_.empty());
+  commit(now);
+}
+
+inline void Sharing::touch(Slot slot) {
+  LinkState& link = links_[slot];
+  link.touched = true;
+  link.region_weight = 0;
+  link.region_flows = 0;
+  touched_.push_back(slot);
+  if (link.level != never || link.binding) request_open(slot, false);
+}
+
+inline void Sharing::set_free(FlowId id) {
+  Flow& flow = flows_[id];
+  if (flow.state == State::pooled) unpool(id);
+  if (flow.state != State::held) return;
+  flow.state = State::unfixed;
+  free_.push_back(id);
+  for (const Use& use : uses_of(id)) {
+    LinkState& link = links_[use.link];
+    if (!link.touched) touch(use.link);
+    link.load -= use.weight * flow.level;
+    link.region_weight += use.weight;
+    ++link.region_flows;
+  }
+}
+
+void Sharing::grow_region() {
+  while (!to_open_.empty()) {
+    Slot slot = to_open_.back();
+    to_open_.pop_back();
+    LinkState& link = links_[slot];
+    if (!link.touched) touch(slot);
+    if (link.region_flows == link.flows.size()) continue;
+    if (link.open_all || link.binding) {
+      for (size_t i = 0; i < link.flows.size(); ++i) set_free(link.flows[i]);
+    } else if (link.pooled == 0) {
+      for (const auto& end : link.ends.entries()) set_free(end.item);
+    } else {
+      for (size_t i = 0; i < link.flows.size(); ++i)
+        if (flows_[link.flows[i]].owner == slot) set_free(link.flows[i]);
+    }
+  }
+}
+
+void Sharing::unpool(FlowId id) {
+  Flow& flow = flows_[id];
+  LinkState& owner = links_[flow.owner];
+  Use& use = *std::ranges::find(uses_of(id), flow.owner, &Use::link);
+  enter(id, use);
+  owner.load += use.weight * flow.level;
+  owner.pool_weight -= use.weight;
+  flow.state = State::held;
+  if (--owner.pooled != 0) return;
+  owner.pool_weight = 0;
+  owner.pool_limit = never;
+}
+
+inline double Sharing::level_of(const LinkState& link) const {
+  if (!link.fatpipe) return std::max(link.room, 0.0) / link.demand;
+  double heaviest = 0;
+  for (FlowId flow : link.flows) {
+    if (flows_[flow].state != State::unfixed) continue;
+    const Use* use = &uses_[size_t{flow} * stride_];
+    while (&links_[use->link] != &link) ++use;
+    heaviest = std::max(heaviest, use->weight);
+  }
+  return link.capacity / heaviest;
+}
+
+void Sharing::fill() {
+  double highest_ceiling = 0;
+  lowest_ceiling_ = never;
+  for (FlowId flow : free_) {
+    flows_[flow].state = State::unfixed;
+    highest_ceiling = std::max(highest_ceiling, flows_[flow].ceiling);
+    lowest_ceiling_ = std::min(lowest_ceiling_, flows_[flow].ceiling);
+  }
+  // In a tie a FATPIPE link goes first, or the other link would take the flow that fills it.
+  auto priority = [](const LinkState& link, double level) {
+    return link.fatpipe ? level * (1 - same_level) : level;
+  };
+  for (Slot slot : touched_) {
+    LinkState& link = links_[slot];
+    if (link.region_flows == link.flows.size()) link.load = 0;
+    link.room = link.capacity - link.load;
+    link.demand = link.region_weight + link.pool_weight;
+    link.unfixed = link.region_flows + link.pooled;
+    link.next_level = never;
+    if (link.unfixed == 0 || !link.constrains()) continue;
+    if (link.pooled == 0 && !link.fatpipe && link.room * (1 + same_level) >= link.demand * highest_ceiling)
+      continue;
+    by_level_.push(priority(link, level_of(link)), slot);
+  }
+
+  // Levels only rise as flows are fixed, so a key in the heap is at worst too low.
+  unfixed_flows_ = free_.size();
+  while (!by_level_.empty()) {
+    Slot slot = by_level_.top().item;
+    LinkState& link = links_[slot];
+    if (link.unfixed == 0) {
+      by_level_.remove(0);
+      continue;
+    }
+    double level = level_of(link);
+    if (priority(link, level) > by_level_.earliest() * (1 + same_level / 8)) {
+      by_level_.change(0, priority(link, level));
+      if (by_level_.top().item != slot) continue;
+    }
+    if (fix_capped(link, level)) continue;
+    by_level_.remove(0);
+    saturate(slot, level);
+  }
+  if (unfixed_flows_ == 0) return;
+  for (FlowId flow : free_)
+    if (flows_[flow].state == State::unfixed) fix(flow, at_ceiling, flows_[flow].ceiling);
+}
+
+inline void Sharing::fix(FlowId id, Slot owner, double level) {
+  Flow& flow = flows_[id];
+  flow.state = State::fixed;
+  flow.level = level;
+  flow.next_owner = owner;
+  --unfixed_flows_;
+  for (const Use& use : uses_of(id)) {
+    LinkState& link = links_[use.link];
+    link.room -= use.weight * level;
+    link.demand -= use.weight;
+    --link.unfixed;
+  }
+}
+
+// Fixes the link's flows that cannot reach `level`, if there are any, which raises its level.
+inline bool Sharing::fix_capped(const LinkState& link, double level) {
+  if (level * (1 + same_level) < lowest_ceiling_) return false;
+  bool any = false;
+  for (FlowId id : link.flows) {
+    const Flow& flow = flows_[id];
+    if (flow.state != State::unfixed) continue;
+    bool capped = link.fatpipe ? flow.cap_level < level : flow.ceiling <= level * (1 + same_level);
+    if (!capped) continue;
+    fix(id, at_ceiling, flow.ceiling);
+    any = true;
+  }
+  return any;
+}
+
+inline void Sharing::saturate(Slot slot, double level) {
+  LinkState& link = links_[slot];
+  link.next_level = level;
+  for (FlowId id : link.flows) {
+    const Flow& flow = flows_[id];
+    if (flow.state == State::unfixed)
+      fix(id, slot, level);
+    else if (flow.state == State::pooled ||
+             (flow.state == State::held && flow.level > level * (1 + same_level)))
+      intruders_.push_back(id);
+  }
+  if (level > link.pool_limit)
+    for (const auto& end : link.ends.entries()) intruders_.push_back(end.item);
+}
+
+void Sharing::change_owner(FlowId id, double now) {
+  Flow& flow = flows_[id];
+  if (flow.owner == at_ceiling) {
+    flow.work = (events_.entries()[flow.timer].key - now) * flow.ceiling;
+    events_.remove(flow.timer, event_placer());
+  } else if (flow.owner != absent) {
+    LinkState& old = links_[flow.owner];
+    flow.work = std::max(old.ends.entries()[flow.timer].key - old.clock, 0.0);
+    old.ends.remove(flow.timer, end_placer());
+  }
+  if (flow.next_owner == at_ceiling) return time_at_ceiling(id, now);
+  flow.owner = flow.next_owner;
+  links_[flow.owner].ends.push(links_[flow.owner].clock + flow.work, id, end_placer());
+}
+
+void Sharing::try_pooling(FlowId id) {
+  Flow& flow = flows_[id];
+  double reserve = flow.level * pool_reserve;
+  if (reserve > flow.ceiling) return;
+  for (const Use& use : uses_of(id)) {
+    const LinkState& link = links_[use.link];
+    if (link.binding) return;
+    if (use.link == flow.owner || link.fatpipe) continue;
+    if (link.level != never || link.load + use.weight * reserve > link.capacity) return;
+  }
+  for (const Use& use : uses_of(id)) {
+    LinkState& link = links_[use.link];
+    if (use.link != flow.owner) {
+      link.load += use.weight * (reserve - flow.level);
+      continue;
+    }
+    leave(use);
+    link.load -= use.weight * flow.level;
+    link.pool_weight += use.weight;
+    link.pool_limit = std::min(link.pool_limit, reserve);
+    ++link.pooled;
+  }
+  flow.level = reserve;
+  flow.state = State::pooled;
+}
+
+void Sharing::commit(double now) {
+  size_t crowd = 0;
+  for (Slot slot : touched_) {
+    LinkState& link = links_[slot];
+    link.load = link.capacity - link.room;
+    link.touched = link.opened = link.open_all = false;
+    if (link.level == never && link.next_level == never) continue;
+    if (!link.ends.empty()) link.clock += link.level * (now - link.clock_time);
+    link.clock_time = now;
+    link.level = link.next_level;
+    retimed_.push_back(slot);
+    crowd = std::max(crowd, link.flows.size() + link.pooled);
+  }
+  for (FlowId id : free_) {
+    flows_[id].state = State::held;
+    if (flows_[id].next_owner != flows_[id].owner) change_owner(id, now);
+  }
+  for (Slot slot : retimed_) schedule(slot);
+  if (crowd >= least_pool)
+    for (FlowId id : free_)
+      if (Slot owner = flows_[id].owner; owner != at_ceiling && links_[owner].ends.size() >= least_pool)
+        try_pooling(id);
+  free_.clear();
+  touched_.clear();
+  retimed_.clear();
+}
+
+}  // namespace ti::flow

@@ -1,0 +1,75 @@
+// LogGP's L and G for one message, from the platform or the user's flags.
+#pragma once
+
+#include <algorithm>
+#include <limits>
+#include <vector>
+
+#include "replay/engine/costs.h"
+
+namespace ti::loggp {
+
+class Parameters {
+ public:
+  struct Cost {
+    double latency;
+    double wire;  // From the first byte to the last.
+  };
+
+  Parameters(const Scenario& scenario, const engine::Costs& costs)
+      : scenario_(scenario),
+        overrides_(scenario.options.loggp),
+        costs_(costs),
+        platform_(*scenario.platform),
+        links_(platform_.links().data()) {}
+
+  double gap() const { return overrides_.gap.value_or(0); }
+
+  Cost of(Rank source, Rank destination, int64_t bytes) {
+    const Protocol& protocol = costs_.protocol(source, destination);
+    Size& size = sizes_[static_cast<uint64_t>(bytes) * 0x9e3779b97f4a7c15 >> 60];
+    if (size.bytes != bytes || size.protocol != &protocol) size = look_up(protocol, bytes);
+
+    double latency = 0;
+    double narrowest = std::numeric_limits<double>::infinity();
+    route_.clear();
+    platform_.route(costs_.host_of(source), costs_.host_of(destination), route_);
+    for (LinkId link : route_) {
+      latency += links_[link].latency;
+      narrowest = std::min(narrowest, links_[link].bandwidth);
+    }
+    return {latency * size.latency_factor + size.fixed.latency,
+            size.wire_bytes / narrowest + size.fixed.wire};
+  }
+
+ private:
+  // What depends on the size alone. A flag's value goes into `fixed`, and zeroes the platform's share.
+  struct Size {
+    const Protocol* protocol = nullptr;
+    int64_t bytes = 0;
+    double latency_factor = 0;
+    double wire_bytes = 0;
+    Cost fixed = {};
+  };
+
+  Size look_up(const Protocol& protocol, int64_t bytes) const {
+    auto with_envelope = static_cast<double>(bytes + protocol.envelope);
+    double later_bytes = static_cast<double>(std::max<int64_t>(bytes - 1, 0)) / scenario_.bandwidth_scale;
+    return {&protocol,
+            bytes,
+            overrides_.latency ? 0 : protocol.latency_factor.at(with_envelope) * scenario_.latency_scale,
+            overrides_.gap_per_byte ? 0 : later_bytes / protocol.bandwidth_factor.at(with_envelope),
+            {overrides_.latency.value_or(0) * scenario_.latency_scale + scenario_.added_latency,
+             overrides_.gap_per_byte.value_or(0) * later_bytes}};
+  }
+
+  const Scenario& scenario_;
+  const LogGpOverrides& overrides_;
+  const engine::Costs& costs_;
+  const Platform& platform_;
+  const Link* links_;
+  std::vector<LinkId> route_;
+  Size sizes_[16];
+};
+
+}  // namespace ti::loggp

@@ -1,0 +1,92 @@
+// What a replay tells an analysis as it runs. Times are simulated seconds.
+//
+// A rank does one thing at a time on its own *track*, whose number is the rank. Each non-blocking collective
+// runs on a further track. The segments of a track follow each other without gaps.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "trace/action.h"
+
+namespace ti {
+
+using Track = uint64_t;
+
+// A point in a rank's program.
+struct Endpoint {
+  Rank rank = 0;
+  Track track = 0;
+  uint64_t action = 0;  // Counts the rank's actions from 0.
+  const Site* site = nullptr;
+  uint64_t line = 0;
+  std::string_view call;  // call_name()
+  double time = 0;        // When it was posted.
+  // As posted. In a collective: bytes, and none on the receiving side.
+  const Datatype* type = &byte_type;
+  int64_t bytes = 0;
+};
+
+enum class Traffic : uint8_t { point_to_point, collective, one_sided };
+
+struct Message {
+  Traffic traffic = Traffic::point_to_point;
+  // Of a one-sided message, the target's end has its rank, and the rest from the origin's call.
+  Endpoint sender;
+  Endpoint receiver;
+  const Communicator* comm = nullptr;
+  int32_t tag = 0;
+  int64_t bytes = 0;
+  bool wildcard = false;  // The receive was posted for any source.
+  // The transfer could begin at `ready`: when the receiver posted if `receiver_late`, else when the sender
+  // did. It takes `latency`, and `wire` at full bandwidth; what remains until `end` is contention.
+  bool receiver_late = false;
+  double ready = 0;
+  double latency = 0;
+  double wire = 0;
+  double end = 0;
+};
+
+enum class Activity : uint8_t {
+  compute,   // Counts as compute.
+  sleep,     // Counts as compute: sleeping and file I/O.
+  overhead,  // Counts as transfer: the processor's share of a message.
+  blocked,   // Waiting until `ready`, and transfer after it.
+};
+
+struct Segment {
+  Rank rank = 0;
+  Track track = 0;
+  uint64_t action = 0;
+  Activity activity = Activity::compute;
+  double begin = 0;
+  double end = 0;
+
+  // The rest is for Activity::blocked. `end` is `cause->time` plus the message's transfer, if there is one.
+  double ready = 0;                  // cause->time, brought into [begin, end].
+  const Endpoint* cause = nullptr;   // May be earlier on this same track.
+  const Message* message = nullptr;  // Null when the cause is the end of another track.
+};
+
+// Events come in time order on each track, but in no order between tracks. Pointers to events and an
+// action's lists last for the call; sites, types and communicators as long as the trace.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+  virtual void action_began(Rank /*rank*/, uint64_t /*index*/, const Action& /*action*/, double /*time*/) {}
+  // The action has no lists any more.
+  virtual void action_ended(Rank /*rank*/, uint64_t /*index*/, const Action& /*action*/, double /*time*/) {}
+  virtual void track_began(Track /*track*/, const Endpoint& /*parent*/) {}
+  // Never empty.
+  virtual void segment(const Segment& /*segment*/) {}
+  // Once for each two-sided message, before its times are known.
+  virtual void matched(const Message& /*message*/) {}
+  // Once for each message that arrives: when the receiver, or the origin of a one-sided message, has
+  // completed it, in its action number `action`. Where nothing completes it, that is the posting action.
+  virtual void delivered(const Message& /*message*/, uint64_t /*action*/, double /*time*/) {}
+  // At the end, for each send and each receive that found no partner. `peer` is a world rank or any_source.
+  virtual void unmatched(const Endpoint& /*posted*/, bool /*is_send*/, Traffic /*traffic*/, Rank /*peer*/,
+                         int32_t /*tag*/) {}
+};
+
+}  // namespace ti
