@@ -1,0 +1,149 @@
+#include "replay/replay.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/command.h"
+#include "cli/progress.h"
+#include "cli/scenario_options.h"
+#include "cli/terminal.h"
+#include "cli/trace_options.h"
+#include "replay/basis.h"
+#include "support/units.h"
+
+namespace ti::cli {
+namespace {
+
+constexpr int most_threads = 1024;
+
+struct Outcome {
+  TraceInfo trace;
+  Scenario scenario;
+  Prediction prediction;
+};
+
+const char* model_name(const Scenario& scenario) {
+  return scenario.options.model == Model::flow ? "flow" : "loggp";
+}
+
+void print_json(const Outcome& outcome, const Warnings& warnings) {
+  const auto& [trace, scenario, prediction] = outcome;
+  nlohmann::ordered_json json;
+  json["simulated_time"] = prediction.simulated_time;
+  json["ranks"] = trace.ranks;
+  json["actions"] = prediction.actions;
+  json["messages"] = prediction.messages;
+  json["compute"] = prediction.mean.compute;
+  json["transfer"] = prediction.mean.transfer;
+  json["waiting"] = prediction.mean.waiting;
+  json["phases"] = nlohmann::ordered_json::object();
+  for (auto [level, seconds] : prediction.phases) json["phases"][std::to_string(level)] = seconds;
+  json["platform"] = scenario.description;
+  json["model"] = model_name(scenario);
+  json["profile"] = scenario.profile;
+  json["complete"] = trace.complete;
+  json["calibrated"] = scenario.settings.calibrated;
+  json["timed_compute_share"] = scenario.options.counted_work ? prediction.timed_compute_share
+                                : trace.compute_unit == ComputeUnit::nanoseconds ? 1.0
+                                                                                 : 0.0;
+  json["unmodelled_calls"] = prediction.unmodelled_calls;
+  json["wildcard_receives"] = prediction.wildcard_receives;
+  json["timing_dependent_calls"] = prediction.timing_dependent_calls;
+  json["basis"] = basis_of(prediction, scenario, trace);
+  json["warnings"] = warnings.lines();
+  fmt::print("{}\n", json.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace));
+}
+
+void print_text(const Outcome& outcome) {
+  const auto& [trace, scenario, prediction] = outcome;
+  std::string of_phase = scenario.options.phase ? fmt::format(" in phase {}", *scenario.options.phase) : "";
+  fmt::print("Predicted time: {}{}\n", styled(stdout, Style::bold, format_seconds(prediction.simulated_time)),
+             of_phase);
+
+  const TimeSplit& mean = prediction.mean;
+  double total = mean.compute + mean.transfer + mean.waiting;
+  fmt::print("\nMean of {} rank{}:\n", trace.ranks, trace.ranks == 1 ? "" : "s");
+  for (auto [name, seconds] :
+       {std::pair{"compute", mean.compute}, {"transfer", mean.transfer}, {"waiting", mean.waiting}})
+    fmt::print("  {:9}{:>10}{:6.1f}%\n", name, format_seconds(seconds),
+               total > 0 ? 100 * seconds / total : 0);
+  if (!prediction.phases.empty()) fmt::print("\nPhases (MPI_Pcontrol):\n");
+  for (auto [level, seconds] : prediction.phases)
+    fmt::print("  {:<9}{:>10}\n", level, format_seconds(seconds));
+
+  fmt::print("\nPlatform: {}\n", printable(scenario.description));
+  fmt::print("Model:    {}, profile {}; {} actions, {} messages\n", model_name(scenario), scenario.profile,
+             prediction.actions, prediction.messages);
+  const char* heading = "Basis:";
+  for (const std::string& sentence : basis_of(prediction, scenario, trace))
+    fmt::print("{:10}{}\n", std::exchange(heading, ""), sentence);
+}
+
+// smpirun's own last line, which the scripts around it look for.
+void print_smpirun_line(const Prediction& prediction) {
+  fmt::print(stderr, "Simulation time {:f}\n", prediction.simulated_time);
+}
+
+int run(const Arguments& arguments) {
+  ScenarioOptions options = read_scenario_options(arguments);
+  ReplayControl control;
+  control.threads = static_cast<int>(arguments.integer("--threads", 1, most_threads).value_or(1));
+  std::unique_ptr<Trace> trace = open_trace(arguments);
+  Warnings warnings;
+  Outcome outcome{trace->info(), make_scenario(options, trace->info(), warnings)};
+  if (options.model == Model::flow && control.threads > 1)
+    warnings.add("the flow model runs on one thread; --model loggp uses more");
+
+  std::unique_ptr<ProcessGroup> processes = join_process_group();
+  bool prints = processes == nullptr || processes->rank() == 0;
+  if (processes != nullptr && options.model == Model::flow) {
+    if (!prints) return 0;
+    warnings.add("the flow model runs in one process; --model loggp splits the ranks over all");
+  } else {
+    control.processes = processes.get();
+  }
+
+  std::exception_ptr failure;
+  try {
+    ProgressLine progress("replaying");
+    control.progress = [&](double share_done) { progress.update(share_done); };
+    outcome.prediction = replay(*trace, outcome.scenario, warnings, control);
+  } catch (const std::runtime_error&) {
+    // Every process has the same failure, so they can part in good order.
+    failure = std::current_exception();
+  }
+  processes.reset();
+  if (!prints) return 0;
+  print_warnings(warnings.lines());
+  if (failure) std::rethrow_exception(failure);
+
+  if (arguments.has("--json"))
+    print_json(outcome, warnings);
+  else
+    print_text(outcome);
+  if (arguments.has("--replay")) print_smpirun_line(outcome.prediction);
+  return 0;
+}
+
+Command define() {
+  return {.name = "replay",
+          .summary = "Predict a trace's running time on a platform",
+          .description =
+              "Replays a recording, or SimGrid's TI text, on a platform file or the built-in cluster. Prints "
+              "the\n"
+              "predicted time, its split into compute, transfer and waiting, and what it rests on.\n"
+              "Exits 1 if the program deadlocks or its calls do not match.",
+          .examples = {"ti replay ti-trace --bandwidth 10Gbps --latency 5us",
+                       "ti replay -replay index.txt -np 64 -platform cluster.xml -hostfile hosts",
+                       "mpirun -n 8 ti replay huge.tip --model loggp --json"},
+          .options = trace_options() + scenario_options() +
+                     std::vector<Option>{{"--threads", "N", "Split the ranks over N threads (loggp)"},
+                                         {"--json", "", "Print the result as JSON"}},
+          .run = run};
+}
+
+const Registration registration(define);
+
+}  // namespace
+}  // namespace ti::cli
