@@ -1,0 +1,52 @@
+#include <fmt/core.h>
+
+#include "cli/command.h"
+#include "cli/progress.h"
+#include "support/units.h"
+#include "trace/packed/pack_writer.h"
+#include "trace/patterns.h"
+
+namespace ti::cli {
+namespace {
+
+constexpr int64_t default_steps = 10;
+constexpr int64_t most_steps = 1'000'000'000;
+
+int run(const Arguments& arguments) {
+  Communicator world(static_cast<Rank>(arguments.integer("--ranks", 1, max_ranks).value()));
+  int64_t steps = arguments.integer("--steps", 0, most_steps).value_or(default_steps);
+  std::string pattern = arguments.text("PATTERN");
+  PackWriter writer(arguments.text("--output"), {.ranks = world.size()});
+  {
+    ProgressLine progress("generating");
+    for (Rank rank = 0; rank < world.size(); ++rank) {
+      generate_rank(pattern, world, rank, steps, [&](const Action& action) { writer.add(action); });
+      writer.end_rank();
+      progress.update(static_cast<double>(rank) / world.size());
+    }
+  }
+  uint64_t bytes = writer.finish({});
+  fmt::print("{} actions in {}\n", writer.actions(), format_bytes(static_cast<double>(bytes)));
+  return 0;
+}
+
+Command define() {
+  return {
+      .name = "generate",
+      .summary = "Write a standard pattern as a packed trace, at any size",
+      .description =
+          "Writes a synthetic trace, with about a million flops a step on each rank. halo is a 3-D stencil "
+          "with\n"
+          "an allreduce, ring a shift, alltoall a transpose, and wavefront a 2-D sweep with blocking calls.",
+      .examples = {"ti generate halo --ranks 1048576 --steps 5 -o halo.tip"},
+      .options = {{"PATTERN", "PATTERN", "halo, ring, alltoall or wavefront", pattern_names(), true},
+                  {"--ranks", "N", "The number of ranks", {}, true},
+                  {"--steps", "N", "The number of steps (default 10)"},
+                  {"-o,--output", "FILE", "The trace to write", {}, true}},
+      .run = run};
+}
+
+const Registration registration(define);
+
+}  // namespace
+}  // namespace ti::cli

@@ -1,0 +1,49 @@
+#include <fmt/core.h>
+
+#include "cli/command.h"
+#include "cli/progress.h"
+#include "cli/terminal.h"
+#include "cli/trace_options.h"
+#include "support/units.h"
+#include "trace/packed/pack_writer.h"
+
+namespace ti::cli {
+namespace {
+
+int run(const Arguments& arguments) {
+  std::unique_ptr<Trace> trace = open_trace(arguments);
+  PackWriter writer(arguments.text("--output"), trace->info());
+  Warnings warnings;
+  {
+    ProgressLine progress("packing");
+    std::unique_ptr<Reader> reader = trace->read_all(warnings);
+    Action action;
+    for (Rank rank = 0; rank < trace->info().ranks; ++rank) {
+      while (reader->next(rank, action)) writer.add(action);
+      writer.end_rank();
+      progress.update(reader->progress());
+    }
+  }
+  uint64_t bytes = writer.finish(warnings);
+  print_warnings(warnings.lines());
+  fmt::print("{} actions in {}\n", writer.actions(), format_bytes(static_cast<double>(bytes)));
+  return 0;
+}
+
+Command define() {
+  return {.name = "pack",
+          .summary = "Turn any trace into one small file that replays fastest",
+          .description =
+              "Writes a trace in the packed form, which every command reads. It keeps every action, site, "
+              "datatype\n"
+              "and communicator, and the warnings of reading the original.",
+          .examples = {"ti pack ti-trace -o run.tip"},
+          .options =
+              trace_options() + std::vector<Option>{{"-o,--output", "FILE", "The file to write", {}, true}},
+          .run = run};
+}
+
+const Registration registration(define);
+
+}  // namespace
+}  // namespace ti::cli

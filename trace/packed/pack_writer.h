@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "trace/trace.h"
+
+namespace ti {
+
+// Writes a packed trace, one rank after the other. The file appears, whole, at finish(). It replaces an
+// earlier packed trace, and nothing else.
+class PackWriter {
+ public:
+  PackWriter(const std::string& path, const TraceInfo& info);
+  ~PackWriter();
+
+  // What the action points to must last until finish().
+  void add(const Action& action);
+  void end_rank();
+  // Readers of the file will repeat `warnings`. Returns its size.
+  uint64_t finish(const Warnings& warnings);
+
+  uint64_t actions() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace ti
