@@ -23,6 +23,9 @@ class Network final : public Platform {
   const std::vector<Host>& hosts() const override { return hosts_; }
   const std::vector<Link>& links() const override { return links_; }
   void route(HostId source, HostId destination, std::vector<LinkId>& links) const override;
+  std::vector<Hop> uniform_route() const override {
+    return uniform_hosts_ == hosts_.size() && bypasses_.empty() ? uniform_route_ : std::vector<Hop>();
+  }
   std::string host_name(HostId host) const override { return names_.name(host); }
   std::string link_name(LinkId link) const override;
   std::optional<HostId> find_host(std::string_view name) const override { return names_.find(name); }
@@ -43,6 +46,11 @@ class Network final : public Platform {
   LinkId add_links(uint64_t count, const Link& link, std::function<std::string(uint32_t)> name);
   // Replaces the route from one host or zone to another.
   void add_bypass(Point source, Point destination, Edge edge);
+  // Of a zone with `hosts` hosts. It counts only if they turn out to be all.
+  void offer_uniform_route(std::vector<Hop> hops, size_t hosts) {
+    uniform_route_ = std::move(hops);
+    uniform_hosts_ = hosts;
+  }
   // Returns the value for Host::properties.
   uint32_t add_host_properties(std::vector<Property> properties);
   void add_config(Property property) { config_.push_back(std::move(property)); }
@@ -70,6 +78,8 @@ class Network final : public Platform {
   std::vector<LinkRun> link_runs_;
   std::vector<std::unique_ptr<Zone>> zones_;
   std::map<std::pair<Point, Point>, Edge> bypasses_;
+  std::vector<Hop> uniform_route_;
+  size_t uniform_hosts_ = 0;
   std::vector<Property> config_;
   std::vector<std::vector<Property>> host_properties_{1};
 };

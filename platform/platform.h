@@ -35,6 +35,17 @@ struct Link {
   bool loopback = false;  // It carries only messages that stay within a host.
 };
 
+// One link of each route, on a platform whose routes are all alike.
+struct Hop {
+  LinkId first = 0;
+  uint32_t stride = 0;  // 0 for a link that all routes share.
+  bool at_destination = false;
+
+  LinkId link(HostId source, HostId destination) const {
+    return first + stride * (at_destination ? destination : source);
+  }
+};
+
 // Immutable, and safe to share between threads.
 class Platform {
  public:
@@ -44,6 +55,8 @@ class Platform {
   virtual const std::vector<Link>& links() const = 0;
   // Appends the links from `source` to `destination`, in order. Throws InputError if there is no route.
   virtual void route(HostId source, HostId destination, std::vector<LinkId>& links) const = 0;
+  // Empty, unless route() between any two different hosts is these hops, and the links of each hop are equal.
+  virtual std::vector<Hop> uniform_route() const = 0;
 
   virtual std::string host_name(HostId host) const = 0;
   virtual std::string link_name(LinkId link) const = 0;

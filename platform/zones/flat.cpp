@@ -1,4 +1,6 @@
 // Every host has one cable to a central switch, whose own capacity is the backbone, if there is one.
+#include <algorithm>
+
 #include "platform/zones/cluster.h"
 
 namespace ti {
@@ -12,9 +14,26 @@ class FlatCluster final : public Cluster {
     cables_ = add_host_cables(network, spec);
     if (spec.backbone)
       backbone_ = network.add_links(1, *spec.backbone, [id = spec.id](uint32_t) { return id + "_backbone"; });
+    if (hosts_ > 1) network.offer_uniform_route(hops(network), hosts_);
   }
 
  private:
+  // Each link's number is linear in one of the two hosts, so two routes tell all.
+  std::vector<Hop> hops(const Network& network) const {
+    std::vector<LinkId> there;
+    std::vector<LinkId> back;
+    Path forward{network, there};
+    Path backward{network, back};
+    connect(0, 1, forward);
+    connect(1, 0, backward);
+    std::vector<Hop> hops;
+    for (size_t i = 0; i < there.size(); ++i) {
+      auto [first, second] = std::minmax(there[i], back[i]);
+      hops.push_back({first, second - first, there[i] > back[i]});
+    }
+    return hops;
+  }
+
   void connect(uint32_t from, uint32_t to, Path& path) const override {
     if (from < hosts_) {
       host_limiters_.cross(from, path);
