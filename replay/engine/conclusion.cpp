@@ -47,16 +47,17 @@ void Ranks::add_needs(StuckRank& stuck, const Lane& lane) {
   });
 }
 
-void Ranks::add_stuck(RankState& rank) {
+void Ranks::add_stuck(RankState& rank, Reader& reader) {
   StuckRank& stuck = tally_.stuck.emplace_back();
   stuck.rank = rank.rank;
-  stuck.action = endpoint_of(rank).action;
+  stuck.action = std::max<uint64_t>(rank.actions, 1) - 1;
   if (rank.stage == RankState::Stage::ending) {
     stuck.site.call = "MPI_Finalize";
     stuck.doing = "its end";
     stuck.where = job_.trace.file_of(rank.rank);
   } else {
-    const Action& action = rank.action;
+    Action action;
+    for (uint64_t i = 0; i < rank.actions; ++i) reader.next(rank.rank, action);
     if (action.site != nullptr) stuck.site = *action.site;
     stuck.site.call = call_name(action);
     stuck.doing = describe(action, rank.rank);
@@ -109,13 +110,19 @@ void Ranks::add_to_tally(RankState& rank) {
   counts.actions += rank.actions;
   if (rank.clock < counts.end) return;
   counts.end = rank.clock;
-  counts.origin = rank.origin;
+  counts.origin = rank.rare_state != nullptr ? rank.rare().origin : 0;
   counts.last_rank = rank.rank;
 }
 
 Tally Ranks::conclude() {
-  for (RankState& rank : ranks_)
-    if (rank.stage != RankState::Stage::ended) add_stuck(rank);
+  // Ranks do not keep their actions, so those of stuck ones are read again.
+  Warnings repeated;
+  std::unique_ptr<Reader> reader;
+  for (RankState& rank : ranks_) {
+    if (rank.stage == RankState::Stage::ended) continue;
+    if (reader == nullptr) reader = job_.trace.read(rank.rank, end_, repeated);
+    add_stuck(rank, *reader);
+  }
   for (RankState& rank : ranks_) {
     add_unmatched(rank);
     add_to_tally(rank);

@@ -14,6 +14,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "replay/engine/lowering_messages.h"
 #include "replay/engine/ranks.h"
 
 namespace ti::engine {
@@ -26,47 +27,93 @@ class Executor : public Ranks {
  protected:
   // Until the lane stops or ends.
   void run(Lane& lane) {
-    do {
-      while (lane.next < lane.program.primitives.size())
-        if (!execute(lane, lane.program.primitives[lane.next++])) return;
-      if (lane.background) return retire(static_cast<BackgroundLane&>(lane));
-    } while (fetch(static_cast<RankState&>(lane)));
+    if (std::exchange(lane.settling, false) && !settle(lane)) return;
+    if (!lane.program.primitives.empty() && !resume(lane)) return;
+    if (lane.background) return retire(static_cast<BackgroundLane&>(lane));
+    auto& rank = static_cast<RankState&>(lane);
+    while (rank.stage != RankState::Stage::ended) {
+      if (const Action* action = fetch(rank)) {
+        Runner runner{*this, lane};
+        lowering_.lower(rank.rank, *action, lane.program, runner);
+        if (runner.stopped) return;
+      }
+      if (!lane.program.primitives.empty() && !resume(lane)) return;
+    }
   }
 
  private:
+  // The sink that runs primitives as they are lowered.
+  struct Runner {
+    Executor& executor;
+    Lane& lane;
+    bool stopped = false;
+
+    TI_INLINE void put(const Primitive& primitive) {
+      stopped = stopped || executor.must_wait_its_turn(lane, primitive);
+      if (stopped)
+        lane.program.put(primitive);
+      else
+        stopped = !executor.execute(lane, primitive);
+    }
+  };
+
   Network& network() { return static_cast<Network&>(*this); }
 
-  static bool again(Lane& lane) {
-    --lane.next;
-    return false;
+  // Runs what is left of the lane's program. False if it stops.
+  bool resume(Lane& lane) {
+    Program& program = lane.program;
+    while (program.next < program.primitives.size())
+      if (must_wait_its_turn(lane, program.primitives[program.next]) ||
+          !execute(lane, program.primitives[program.next++]))
+        return false;
+    program.next = 0;
+    program.primitives.clear();
+    if (program.primitives.capacity() > most_primitives_kept) program.primitives.shrink_to_fit();
+    return true;
   }
 
-  bool execute(Lane& lane, const Primitive& primitive) {
+  // What a wildcard or a test finds depends on when it looks.
+  TI_INLINE bool must_wait_its_turn(Lane& lane, const Primitive& primitive) {
+    bool wildcard = (primitive.op == Op::recv || primitive.op == Op::probe) &&
+                    (primitive.peer == any_source || primitive.tag == any_tag);
+    return (wildcard || primitive.op == Op::look) && !network().in_turn(lane, wildcard);
+  }
+
+  TI_INLINE bool execute(Lane& lane, const Primitive& primitive) {
     switch (primitive.op) {
       case Op::compute: return network().compute(lane, primitive.seconds);
       case Op::overhead: return network().delay(lane, Activity::overhead, lane.clock + primitive.seconds);
-      case Op::send: return post_send(lane, primitive);
-      case Op::recv: return post_recv(lane, primitive);
+      case Op::send: {
+        Post* post = begin_post(lane, primitive);
+        return post == nullptr || network().send(lane, post);
+      }
+      case Op::recv:
+        if (Post* post = begin_post(lane, primitive)) network().recv(post);
+        return true;
       case Op::settle: return settle(lane);
       case Op::await_posted: lane.posted.drain([&](Post* post) { await(lane, post); }); return true;
-      case Op::await_oldest:
-      case Op::await_request:
-      case Op::await_key:
-      case Op::await_newest:
-      case Op::await_all:
-      case Op::await_last:
-      case Op::await_window: await_requests(lane, primitive); return true;
+      case Op::await_oldest: await_if_any(lane, lane.posted.pop()); return true;
+      case Op::await_request: await_if_any(lane, take_numbered(rank_of(lane), primitive.number)); return true;
+      case Op::await_key: await_if_any(lane, take_keyed(rank_of(lane), primitive)); return true;
+      case Op::await_all: await_all(rank_of(lane)); return true;
       default: return execute_rare(lane, primitive);
     }
   }
 
-  [[gnu::noinline]] bool execute_rare(Lane& lane, const Primitive& primitive) {
+  // For the primitives that only a rank's own lane runs.
+  static RankState& rank_of(Lane& lane) { return static_cast<RankState&>(lane); }
+
+  [[gnu::noinline]] bool execute_rare(Lane& lane, Primitive primitive) {
     RankState& rank = state_of(lane.rank);
     switch (primitive.op) {
       case Op::sleep: return network().delay(lane, Activity::sleep, lane.clock + primitive.seconds);
       case Op::probe:
         if ((primitive.traits & trait::instant) != 0) rank.rare().polling_since = lane.clock;
-        return post_recv(lane, primitive);
+        if (Post* post = begin_post(lane, primitive)) network().recv(post);
+        return true;
+      case Op::await_newest: await_if_any(lane, take_newest(rank)); return true;
+      case Op::await_last: await_last_of_each_key(rank); return true;
+      case Op::await_window: await_window(rank, primitive); return true;
       case Op::poll: return finish_polling(rank);
       case Op::put:
       case Op::get:
@@ -75,7 +122,9 @@ class Executor : public Ranks {
       case Op::test_key:
       case Op::test_newest: return begin_test(rank, primitive);
       case Op::look: return end_test(rank);
-      case Op::release: release(rank, primitive.number); return true;
+      case Op::release:
+        if (Post* post = take_numbered(rank, primitive.number)) let_go(post);
+        return true;
       case Op::spawn: run(spawn(lane, primitive)); return true;
       case Op::mark_init: mark_init(rank); return true;
       default: mark_phase(rank, primitive.number); return true;
@@ -83,7 +132,7 @@ class Executor : public Ranks {
   }
 
   // Null if the post has no peer, and so is complete already.
-  Post* begin_post(Lane& lane, const Primitive& primitive) {
+  TI_INLINE Post* begin_post(Lane& lane, const Primitive& primitive) {
     Post* post = make_post(lane, primitive);
     bool has_peer = primitive.peer != proc_null;
     if (!has_peer || post->is(trait::detached)) complete(post, lane.clock);
@@ -93,24 +142,23 @@ class Executor : public Ranks {
     return nullptr;
   }
 
-  bool post_send(Lane& lane, const Primitive& primitive) {
-    Post* post = begin_post(lane, primitive);
-    return post == nullptr || network().send(lane, post);
-  }
-
-  bool post_recv(Lane& lane, const Primitive& primitive) {
-    if ((primitive.peer == any_source || primitive.tag == any_tag) && !network().in_turn(lane, true))
-      return again(lane);
-    if (Post* post = begin_post(lane, primitive)) network().recv(post);
-    return true;
+  TI_INLINE bool settle(Lane& lane) {
+    if (lane.outstanding != 0) {
+      lane.settling = true;
+      return false;
+    }
+    Post* post = lane.awaited.front();
+    if (post == nullptr) return true;
+    // A small send, mostly.
+    if (post->next_owned == nullptr && post->is(trait::is_send) && post->is(trait::detached)) {
+      let_go(lane.awaited.pop());
+      return true;
+    }
+    return take_messages(lane);
   }
 
   // A lane takes its messages in the order that they end, and pays for each before it turns to the next.
-  bool settle(Lane& lane) {
-    if (lane.outstanding != 0) {
-      lane.asleep = true;
-      return again(lane);
-    }
+  bool take_messages(Lane& lane) {
     ended_.clear();
     lane.awaited.drain([&](Post* post) {
       if (post->is(trait::acknowledged)) {
@@ -178,10 +226,10 @@ class Executor : public Ranks {
   }
 
   bool begin_test(RankState& rank, const Primitive& primitive) {
-    Post* post = take_keyed(rank, primitive);
+    Post* post = primitive.op == Op::test_key ? take_keyed(rank, primitive) : take_newest(rank);
     if (post == nullptr || post->is(trait::placeholder)) {
       if (post != nullptr) let_go(post);
-      ++rank.next;
+      ++rank.program.next;
       return true;
     }
     rank.rare().tested = post;
@@ -191,7 +239,6 @@ class Executor : public Ranks {
   }
 
   bool end_test(RankState& rank) {
-    if (!network().in_turn(rank, false)) return again(rank);
     Post* post = rank.rare().tested;
     rank.keyed.push(post);
     // Where ranks run side by side, one that ends at this very instant may or may not be known yet.
@@ -207,6 +254,9 @@ class Executor : public Ranks {
     post->traits = (post->traits & ~trait::costs_receiver) | trait::placeholder;
     return network().delay(rank, Activity::overhead, time);
   }
+
+  // Every rank keeps this much between actions.
+  static constexpr size_t most_primitives_kept = 64;
 
   std::vector<Post*> ended_;
 };

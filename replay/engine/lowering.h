@@ -16,8 +16,9 @@ class Lowering {
   // For ranks `first` to `end` - 1.
   Lowering(const Job& job, Rank first, Rank end, Tally::Counts& counts);
 
-  // Each replaces `program`.
-  void lower(Rank rank, const Action& action, Program& program);
+  // Each fills the empty `program`. Common actions put their primitives into `sink` instead.
+  template <class Sink>
+  void lower(Rank rank, const Action& action, Program& program, Sink& sink);
   void lower_start(Program& program) const;
   void lower_end(Rank rank, Program& program);
 
@@ -28,24 +29,33 @@ class Lowering {
     std::vector<Rank> origins;
   };
 
-  Primitive& emit(Op op) { return program_->primitives.emplace_back(Primitive{op}); }
-  void emit_time(Op op, double seconds);
-  void emit_send(Rank peer, int32_t tag, int64_t bytes, SendMode mode, Keep keep, uint16_t traits);
-  void emit_recv(Rank peer, int32_t tag, int64_t bytes, Keep keep, uint16_t traits);
+  // In lowering_messages.h.
+  template <class Sink>
+  static void emit_time(Sink& sink, Op op, double seconds);
+  template <class Sink>
+  void emit_send(Sink& sink, Rank peer, int32_t tag, int64_t bytes, SendMode mode, Keep keep,
+                 uint16_t traits);
+  template <class Sink>
+  static void emit_internal_recv(Sink& sink, Rank peer, int32_t tag, Keep keep);
+  template <class Sink>
+  void lower_send(Sink& sink, const Action& action, Keep keep);
+  template <class Sink>
+  void lower_recv(Sink& sink, const Action& action, Keep keep);
+  template <class Sink>
+  void lower_wait(Sink& sink, const Action& action);
+  template <class Sink>
+  void lower_collective(Sink& sink, const Action& action);
 
-  void lower_compute(const Action& action);
-  void lower_send(const Action& action, Keep keep);
-  void lower_recv(const Action& action, Keep keep);
+  // In lowering.cpp.
+  Primitive& emit(Op op) { return program_->primitives.emplace_back(Primitive{op}); }
+  void lower_rare(const Action& action);
+  void lower_counted_compute(const Action& action);
   void lower_sendrecv(const Action& action);
   void lower_probe(const Action& action, uint16_t traits);
-  void lower_wait(const Action& action);
-  void lower_key(Op op, const RequestKey& key);
-  void lower_rare(const Action& action);
 
   // In lowering_groups.cpp.
-  void lower_collective(const Action& action);
+  const std::vector<Step>& plan(const Action& action);
   void lower_barrier(const Action& action);
-  void lower_step(const Communicator& comm, const Step& step);
   void lower_rma(const Action& action);
   void lower_epoch(const Action& action);
   void lower_io(const Action& action);
@@ -56,7 +66,9 @@ class Lowering {
   uint32_t next_in_sequence(uint64_t sequence);
 
   void spawn_if_nonblocking(const Action& action);
-  double compute_seconds(double amount) const;
+  double compute_seconds(double amount) const {
+    return compute_follows_host_ ? amount * compute_scale_ / costs_.speed_of(rank_) : amount * compute_scale_;
+  }
   Rank world_peer(const Action& action, Rank peer) const {
     return peer < 0 ? peer : action.comm->world_peer(rank_, peer);
   }
@@ -73,6 +85,10 @@ class Lowering {
   Rank first_;
   bool recorded_;  // Compute is in nanoseconds.
   bool loggp_;
+  bool no_buffering_;
+  bool plain_compute_;
+  bool compute_follows_host_;
+  double compute_scale_;
   Communicator world_;
 
   // Of the action at hand.

@@ -3,7 +3,7 @@
 // Each collective call gets a context of its own, from all that its ranks must agree on. So ranks that
 // disagree never match, and the replay ends with their calls named instead of with a time.
 
-#include "replay/engine/lowering.h"
+#include "replay/engine/lowering_messages.h"
 
 namespace ti::engine {
 namespace {
@@ -38,44 +38,23 @@ uint64_t Lowering::collective_context(const Action& action) {
   return mix(context, comm.is_world() ? world_collectives_[rank_ - first_]++ : next_in_sequence(comm.id()));
 }
 
-inline void Lowering::lower_step(const Communicator& comm, const Step& step) {
-  constexpr uint16_t receive_traits = trait::internal | trait::any_size;
-  auto bytes = static_cast<double>(step.bytes);
-  switch (step.op) {
-    case Step::Op::isend:
-      return emit_send(comm.member(step.peer), 0, step.bytes, SendMode::standard, Keep::lane,
-                       trait::internal);
-    case Step::Op::irecv: return emit_recv(comm.member(step.peer), 0, 0, Keep::lane, receive_traits);
-    case Step::Op::reduce: return emit_time(Op::overhead, bytes * settings_.reduce_seconds_per_byte);
-    case Step::Op::copy: return emit_time(Op::overhead, bytes * settings_.copy_seconds_per_byte);
-    case Step::Op::send:
-      emit_send(comm.member(step.peer), 0, step.bytes, SendMode::standard, Keep::awaited, trait::internal);
-      break;
-    case Step::Op::recv: emit_recv(comm.member(step.peer), 0, 0, Keep::awaited, receive_traits); break;
-    case Step::Op::wait_all: emit(Op::await_posted); break;
-    case Step::Op::wait_oldest: emit(Op::await_oldest); break;
-  }
-  emit(Op::settle);
-}
-
-void Lowering::lower_collective(const Action& action) {
+const std::vector<Step>& Lowering::plan(const Action& action) {
   // A blocking call that another thread overlapped: the other ranks use the blocking algorithm.
   if (action.has(flag::nonblocking) && action.has(flag::timing_dependent)) {
     Action blocking = action;
     blocking.flags &= ~flag::nonblocking;
-    return lower_collective(blocking);
+    return plan(blocking);
   }
-  const Communicator& comm = *action.comm;
   program_->context = collective_context(action);
   schedule_.steps().clear();
-  job_.scenario.collectives->plan({action, comm.position_of(rank_), comm.size()}, schedule_);
-  for (const Step& step : schedule_.steps()) lower_step(comm, step);
-  lower_step(comm, {Step::Op::wait_all});
-  if (action.amount > 0) emit_time(Op::compute, compute_seconds(action.amount));
+  job_.scenario.collectives->plan({action, action.comm->position_of(rank_), action.comm->size()}, schedule_);
+  schedule_.wait_all();
+  return schedule_.steps();
 }
 
 void Lowering::lower_barrier(const Action& action) {
-  lower_collective({.kind = Kind::collective, .collective = Collective::barrier, .comm = action.comm});
+  lower_collective(*program_,
+                   {.kind = Kind::collective, .collective = Collective::barrier, .comm = action.comm});
 }
 
 void Lowering::lower_rma(const Action& action) {
@@ -85,29 +64,28 @@ void Lowering::lower_rma(const Action& action) {
   bool gets = action.rma == Rma::get || action.rma == Rma::get_accumulate;
   Keep last = action.has(flag::nonblocking) ? keep_of(action) : Keep::window;
   if (target != proc_null && costs_.has_overheads())
-    emit_time(Op::overhead,
+    emit_time(*program_, Op::overhead,
               costs_.send_overhead(rank_, target, puts ? action.send.bytes() : 0, false, false));
   constexpr uint16_t put_traits = trait::one_sided | trait::is_send;
   if (puts)
-    program_->primitives.push_back(
+    program_->put(
         {Op::put, gets ? Keep::window : last, put_traits, target, 0, request_, {action.send.bytes()}});
-  if (gets)
-    program_->primitives.push_back(
-        {Op::get, last, trait::one_sided, target, 0, request_, {action.recv.bytes()}});
+  if (gets) program_->put({Op::get, last, trait::one_sided, target, 0, request_, {action.recv.bytes()}});
 }
 
 void Lowering::notify(const std::vector<Rank>& peers, int32_t tag) {
-  for (Rank peer : peers) emit_send(peer, tag, 0, SendMode::buffered, Keep::nowhere, trait::internal);
+  for (Rank peer : peers)
+    emit_send(*program_, peer, tag, 0, SendMode::buffered, Keep::nowhere, trait::internal);
 }
 
 void Lowering::await_notices(const std::vector<Rank>& peers, int32_t tag) {
-  for (Rank peer : peers) emit_recv(peer, tag, 0, Keep::awaited, trait::internal | trait::any_size);
+  for (Rank peer : peers) emit_internal_recv(*program_, peer, tag, Keep::awaited);
   emit(Op::settle);
 }
 
 void Lowering::flush(Rank target, uint16_t traits) {
   // The primitive carries the window, since a fence goes on in its barrier's context.
-  program_->primitives.push_back(
+  program_->put(
       {Op::await_window, Keep::awaited, traits, target, 0, 0, {static_cast<int64_t>(program_->context)}});
   emit(Op::settle);
 }
@@ -137,7 +115,7 @@ void Lowering::lower_epoch(const Action& action) {
     case Epoch::lock_exclusive:
       warn(action, "an exclusive lock costs a round trip; waiting for another rank's lock is not modelled");
       if (target < 0) break;
-      program_->primitives.push_back({Op::get, Keep::awaited, trait::one_sided | trait::internal, target});
+      program_->put({Op::get, Keep::awaited, trait::one_sided | trait::internal, target});
       emit(Op::settle);
       break;
     case Epoch::lock_shared: break;
@@ -154,7 +132,7 @@ void Lowering::lower_io(const Action& action) {
     lower_barrier(action);
     seconds = job_.io_times.seconds(*action.comm, next_in_sequence(mix(action.comm->id(), io_salt)));
   }
-  emit_time(Op::sleep, costs_.sleep(seconds));
+  emit_time(*program_, Op::sleep, costs_.sleep(seconds));
 }
 
 }  // namespace ti::engine

@@ -28,7 +28,7 @@ class MatchQueue {
   }
 
   // Removes the oldest post that matches; null if there is none.
-  Post* take(const Post& wanted) { return search(wanted, true); }
+  TI_INLINE Post* take(const Post& wanted) { return search(wanted, true); }
   Post* find(const Post& wanted) { return search(wanted, false); }
 
   bool holds_wildcard() const;
@@ -50,7 +50,7 @@ class MatchQueue {
 
   bool hashed() const { return table_ != nullptr && table_->size != 0; }
 
-  Post* search(const Post& wanted, bool remove) {
+  TI_INLINE Post* search(const Post& wanted, bool remove) {
     if (hashed()) return search_hashed(wanted, remove);
     int steps = 0;
     for (Post *previous = nullptr, *post = list_.front(); post != nullptr;

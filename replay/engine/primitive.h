@@ -6,6 +6,9 @@
 
 #include "trace/definitions.h"
 
+// For what every action passes through. Inlined, a primitive stays in registers and its switch folds away.
+#define TI_INLINE [[gnu::always_inline]] inline
+
 namespace ti::engine {
 
 enum class Op : uint8_t {
@@ -78,11 +81,14 @@ struct Primitive {
 
 // An action's primitives, and what they have in common.
 struct Program {
-  std::vector<Primitive> primitives;
   uint64_t context = 0;  // Sends and receives match only within one.
   // Basic TI codes that must agree with the partner's, or -1.
   int8_t send_type = -1;
   int8_t recv_type = -1;
+  uint32_t next = 0;
+  std::vector<Primitive> primitives;
+
+  TI_INLINE void put(const Primitive& primitive) { primitives.emplace_back() = primitive; }
 };
 
 }  // namespace ti::engine

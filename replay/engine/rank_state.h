@@ -9,19 +9,21 @@
 namespace ti::engine {
 
 // One sequence of primitives with its own clock: a rank's program, or one of its non-blocking collectives.
+// Ranks are visited cold, so the fields are in the order that keeps a visit to few cache lines.
 struct Lane {
   double clock = 0;
-  Program program;
-  uint32_t next = 0;         // Index into the program.
-  uint32_t outstanding = 0;  // Awaited posts that are not complete.
   OwnedPosts posted;
   OwnedPosts awaited;
+  const Site* site = nullptr;  // Of the action at hand.
+  uint32_t line = 0;
+  uint32_t outstanding = 0;  // Awaited posts that are not complete.
   Rank rank = 0;
-  bool background = false;
-  bool asleep = false;                    // Until `outstanding` falls to 0.
-  bool in_turn = false;                   // LogGP: every rank has reached this lane's clock.
-  Activity activity = Activity::blocked;  // What it is suspended in.
-  uint16_t sends_ahead = 0;               // LogGP: eager sends since it last had to receive.
+  bool background : 1 = false;
+  bool in_turn : 1 = false;               // LogGP: every rank has reached its clock.
+  bool settling = false;                  // It stopped in Op::settle, to wake when nothing is outstanding.
+  Activity activity = Activity::blocked;  // Flow: what it is suspended in.
+  uint8_t sends_ahead = 0;                // LogGP: eager sends since it last had to receive.
+  Program program;
 
   // LogGP: when its interface can next send, and the busy stretch of its receiving side.
   double send_free = 0;
@@ -37,6 +39,7 @@ struct BackgroundLane : Lane {
 
 // What few programs use, kept apart so that a million ranks stay small.
 struct RareRankState {
+  double origin = 0;
   OwnedPosts one_sided;
   Post* tested = nullptr;
   int64_t failed_tests = 0;
@@ -47,17 +50,17 @@ struct RareRankState {
   std::map<int32_t, TimeSplit> phases;
 };
 
-struct RankState : Lane {
+struct alignas(64) RankState : Lane {
+  enum class Stage : uint8_t { running, ending, ended };
+
   MatchQueue sends_to_it;
   MatchQueue receives;
-  OwnedPosts keyed;
-  std::vector<Post*> numbered;
-  TimeSplit split;
-  double origin = 0;
   uint64_t actions = 0;  // Begun so far.
-  enum class Stage : uint8_t { running, ending, ended } stage = Stage::running;
+  Stage stage = Stage::running;
   bool takes_turns = false;  // LogGP: messages to it are matched in time order.
-  Action action;             // The latest.
+  OwnedPosts keyed;
+  TimeSplit split;
+  std::vector<Post*> numbered;
   std::unique_ptr<RareRankState> rare_state;
 
   RareRankState& rare() {

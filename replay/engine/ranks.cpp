@@ -8,11 +8,6 @@ namespace {
 
 constexpr uint32_t actions_between_progress = 1 << 16;
 
-Post* take_numbered(RankState& rank, int32_t number) {
-  bool known = number >= 0 && static_cast<size_t>(number) < rank.numbered.size();
-  return known ? std::exchange(rank.numbered[number], nullptr) : nullptr;
-}
-
 }  // namespace
 
 Ranks::Ranks(const Job& job, Rank first, Rank end)
@@ -24,8 +19,9 @@ Ranks::Ranks(const Job& job, Rank first, Rank end)
       end_(end),
       pool_(observer_ != nullptr),
       ranks_(end - first),
-      reader_(job.trace.read(first, end, job.warnings)),
       lowering_(job, first, end, tally_.counts),
+      reader_(job.trace.read(first, end, job.warnings)),
+      observed_actions_(observer_ != nullptr ? end - first : 0),
       next_track_(job.trace.info().ranks),
       until_progress_(actions_between_progress) {
   for (Rank rank = first; rank < end; ++rank) {
@@ -35,46 +31,41 @@ Ranks::Ranks(const Job& job, Rank first, Rank end)
   }
 }
 
-bool Ranks::fetch_slowly(RankState& rank) {
-  if (observer_ != nullptr && rank.actions > 0) {
-    rank.action.lists = nullptr;
-    // What a rank does after its last line counts as part of that line, so the end is reported late.
-    if (rank.stage == RankState::Stage::ending)
-      observer_->action_ended(rank.rank, rank.actions - 1, rank.action, rank.clock);
-  }
+const Action* Ranks::fetch_slowly(RankState& rank) {
+  auto report_end = [&] {
+    if (observer_ == nullptr || rank.actions == 0) return;
+    observed_actions_[rank.rank - first_].lists = nullptr;
+    observer_->action_ended(rank.rank, rank.actions - 1, observed_action(rank.rank), rank.clock);
+  };
   if (rank.stage != RankState::Stage::running) {
+    // What a rank does after its last line counts as part of that line.
+    report_end();
     rank.stage = RankState::Stage::ended;
     rank.program = {};
-    return false;
+    return nullptr;
   }
   if (until_progress_ == 0 || --until_progress_ == 0) {
     until_progress_ = actions_between_progress;
     if (first_ == 0 && job_.control.progress) job_.control.progress(reader_->progress());
   }
-  if (observer_ == nullptr) return read_action(rank);
-
-  rank.next = 0;
-  Action next;
-  if (!reader_->next(rank.rank, next)) return begin_ending(rank);
-  if (rank.actions > 0) observer_->action_ended(rank.rank, rank.actions - 1, rank.action, rank.clock);
-  rank.action = next;
-  observer_->action_began(rank.rank, rank.actions++, rank.action, rank.clock);
-  lowering_.lower(rank.rank, rank.action, rank.program);
-  return true;
+  if (!reader_->next(rank.rank, action_)) return begin_ending(rank);
+  if (observer_ != nullptr) {
+    report_end();
+    observed_actions_[rank.rank - first_] = action_;
+    observer_->action_began(rank.rank, rank.actions, action_, rank.clock);
+  }
+  return begin_action(rank, action_);
 }
 
-bool Ranks::begin_ending(RankState& rank) {
+const Action* Ranks::begin_ending(RankState& rank) {
   rank.stage = RankState::Stage::ending;
   lowering_.lower_end(rank.rank, rank.program);
-  return true;
+  return nullptr;
 }
 
-Post* Ranks::take_keyed(RankState& rank, const Primitive& primitive) {
-  if (primitive.op == Op::await_newest || primitive.op == Op::test_newest)
-    return rank.keyed.remove_first([](const Post& post) { return post.next_owned == nullptr; });
-  return rank.keyed.remove_first([&](const Post& post) {
-    return post.source == primitive.peer && post.destination == primitive.number && post.tag == primitive.tag;
-  });
+void Ranks::keep_numbered(RankState& rank, Post* post, int32_t number) {
+  if (rank.numbered.size() <= static_cast<size_t>(number)) rank.numbered.resize(number + 1);
+  if (Post* forgotten = std::exchange(rank.numbered[number], post)) let_go(forgotten);
 }
 
 void Ranks::await_last_of_each_key(RankState& rank) {
@@ -89,37 +80,22 @@ void Ranks::await_last_of_each_key(RankState& rank) {
   }
 }
 
-void Ranks::await_requests(Lane& lane, const Primitive& primitive) {
-  auto add = [&](Post* post) {
-    if (post != nullptr) await(lane, post);
-  };
-  RankState& rank = state_of(lane.rank);
-  switch (primitive.op) {
-    case Op::await_posted: return lane.posted.drain(add);
-    case Op::await_oldest: return add(lane.posted.pop());
-    case Op::await_request: return add(take_numbered(rank, primitive.number));
-    case Op::await_key:
-    case Op::await_newest: return add(take_keyed(rank, primitive));
-    case Op::await_last: return await_last_of_each_key(rank);
-    case Op::await_all:
-      rank.keyed.drain(add);
-      std::ranges::for_each(rank.numbered, add);
-      return rank.numbered.clear();
-    default:
-      OwnedPosts& posts = rank.rare().one_sided;
-      posts.drain([&](Post* post) {
-        bool put = post->is(trait::is_send);
-        bool to_target =
-            primitive.peer == any_source || primitive.peer == (put ? post->destination : post->source);
-        if (!to_target || post->context != static_cast<uint64_t>(primitive.bytes)) return posts.push(post);
-        if (put) post->traits |= primitive.traits;
-        add(post);
-      });
-  }
+void Ranks::await_all(RankState& rank) {
+  rank.keyed.drain([&](Post* post) { await(rank, post); });
+  for (Post* post : rank.numbered) await_if_any(rank, post);
+  rank.numbered.clear();
 }
 
-void Ranks::release(RankState& rank, int32_t number) {
-  if (Post* post = take_numbered(rank, number)) let_go(post);
+void Ranks::await_window(RankState& rank, const Primitive& primitive) {
+  OwnedPosts& posts = rank.rare().one_sided;
+  posts.drain([&](Post* post) {
+    bool put = post->is(trait::is_send);
+    bool to_target =
+        primitive.peer == any_source || primitive.peer == (put ? post->destination : post->source);
+    if (!to_target || post->context != static_cast<uint64_t>(primitive.bytes)) return posts.push(post);
+    if (put) post->traits |= primitive.traits;
+    await(rank, post);
+  });
 }
 
 void Ranks::complete_probe(Post* probe, Post& send) {
@@ -136,13 +112,9 @@ Endpoint Ranks::endpoint_of(Lane& lane) const {
   if (lane.background) {
     endpoint = static_cast<BackgroundLane&>(lane).call;
   } else {
-    const auto& rank = static_cast<RankState&>(lane);
-    endpoint = {rank.rank,
-                static_cast<Track>(rank.rank),
-                std::max<uint64_t>(rank.actions, 1) - 1,
-                rank.action.site,
-                rank.action.line,
-                call_name(rank.action)};
+    const Action& action = observed_action(lane.rank);
+    uint64_t index = std::max<uint64_t>(static_cast<RankState&>(lane).actions, 1) - 1;
+    endpoint = {lane.rank, static_cast<Track>(lane.rank), index, action.site, action.line, call_name(action)};
   }
   endpoint.time = lane.clock;
   return endpoint;
@@ -159,15 +131,16 @@ Lane& Ranks::spawn(Lane& parent, const Primitive& primitive) {
   keep(parent, lane.request, request);
 
   static_cast<Lane&>(lane) = {.clock = parent.clock,
-                              .program = std::move(parent.program),
-                              .next = parent.next,
+                              .site = parent.site,
+                              .line = parent.line,
                               .rank = parent.rank,
                               .background = true,
+                              .program = std::exchange(parent.program, {}),
                               .send_free = parent.send_free};
-  parent.program = {};
-  lane.comm = state_of(parent.rank).action.comm;
+  if (observer_ == nullptr) return lane;
+  lane.comm = observed_action(parent.rank).comm;
   lane.call = endpoint_of(parent);
-  if (observer_ != nullptr) observer_->track_began(next_track_, lane.call);
+  observer_->track_began(next_track_, lane.call);
   lane.call.track = next_track_++;
   return lane;
 }
@@ -182,7 +155,7 @@ void Ranks::retire(BackgroundLane& lane) {
 }
 
 void Ranks::mark_init(RankState& rank) {
-  rank.origin = rank.clock;
+  if (rank.clock > 0) rank.rare().origin = rank.clock;
   rank.split = {};
   if (rank.rare_state != nullptr) rank.rare().split_before_phase = {};
 }

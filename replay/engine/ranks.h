@@ -21,41 +21,60 @@ class Ranks {
   Tally conclude();
 
  protected:
+  static void prefetch(const Lane& lane) {
+    for (size_t offset = 0; offset < sizeof(RankState); offset += 64)
+      __builtin_prefetch(reinterpret_cast<const char*>(&lane) + offset);
+  }
+
   // How long after a send is posted a probe sees it.
   virtual double latency_of(const Post& send) = 0;
 
   RankState& state_of(Rank rank) { return ranks_[rank - first_]; }
   bool is_mine(Rank rank) const { return rank >= first_ && rank < end_; }
 
-  // Gives the rank its next program. False once it has ended.
-  bool fetch(RankState& rank) {
+  // The rank's next action, valid until the next call; null if it has no more, or ends with a program.
+  TI_INLINE const Action* fetch(RankState& rank) {
     if (observer_ != nullptr || rank.stage != RankState::Stage::running || --until_progress_ == 0)
       return fetch_slowly(rank);
-    return read_action(rank);
+    return reader_->next(rank.rank, action_) ? begin_action(rank, action_) : begin_ending(rank);
   }
 
   Post* make_post(Lane& lane, const Primitive& primitive);
   void keep(Lane& lane, Post* post, const Primitive& primitive);
-  void await(Lane& lane, Post* post) {
+  TI_INLINE void await(Lane& lane, Post* post) {
     lane.awaited.push(post);
     if (post->is(trait::complete)) return;
     post->waiter = &lane;
     ++lane.outstanding;
   }
-  // The primitives from await_posted to await_window.
-  void await_requests(Lane& lane, const Primitive& primitive);
-  Post* take_keyed(RankState& rank, const Primitive& primitive);
-  void release(RankState& rank, int32_t number);
+  void await_if_any(Lane& lane, Post* post) {
+    if (post != nullptr) await(lane, post);
+  }
+  void await_all(RankState& rank);
+  void await_last_of_each_key(RankState& rank);
+  void await_window(RankState& rank, const Primitive& primitive);
+  static Post* take_numbered(RankState& rank, int32_t number) {
+    return static_cast<size_t>(number) < rank.numbered.size() ? std::exchange(rank.numbered[number], nullptr)
+                                                              : nullptr;
+  }
+  TI_INLINE static Post* take_keyed(RankState& rank, const Primitive& primitive) {
+    return rank.keyed.remove_first([&](const Post& post) {
+      return post.source == primitive.peer && post.destination == primitive.number &&
+             post.tag == primitive.tag;
+    });
+  }
+  static Post* take_newest(RankState& rank) {
+    return rank.keyed.remove_first([](const Post& post) { return post.next_owned == nullptr; });
+  }
 
   // `time` may lie ahead.
-  void complete(Post* post, double time) {
+  TI_INLINE void complete(Post* post, double time) {
     post->done = time;
     post->traits |= trait::complete;
     Lane* lane = post->waiter;
-    if (lane != nullptr && --lane->outstanding == 0 && std::exchange(lane->asleep, false))
-      runnable_.push_back(lane);
+    if (lane != nullptr && --lane->outstanding == 0 && lane->settling) runnable_.push_back(lane);
   }
-  void let_go(Post* post) {
+  TI_INLINE void let_go(Post* post) {
     if (--post->holders != 0) return;
     if (observer_ != nullptr) report_unclaimed(*post);
     pool_.give_back(post);
@@ -67,7 +86,7 @@ class Ranks {
   Post* match_recv(Post* recv);
 
   // Moves the lane's clock on.
-  void spend(Lane& lane, Activity activity, double until) {
+  TI_INLINE void spend(Lane& lane, Activity activity, double until) {
     if (until <= lane.clock) return;
     if (!lane.background) {
       TimeSplit& split = static_cast<RankState&>(lane).split;
@@ -100,39 +119,41 @@ class Ranks {
   PostPool pool_;
   std::vector<RankState> ranks_;
   std::vector<Lane*> runnable_;
+  Lowering lowering_;
 
  private:
-  bool read_action(RankState& rank) {
-    rank.next = 0;
-    if (!reader_->next(rank.rank, rank.action)) return begin_ending(rank);
+  static const Action* begin_action(RankState& rank, const Action& action) {
     ++rank.actions;
-    lowering_.lower(rank.rank, rank.action, rank.program);
-    return true;
+    rank.site = action.site;
+    rank.line = static_cast<uint32_t>(action.line);
+    return &action;
   }
-  bool fetch_slowly(RankState& rank);
-  bool begin_ending(RankState& rank);
+  const Action* fetch_slowly(RankState& rank);
+  const Action* begin_ending(RankState& rank);
+  const Action& observed_action(Rank rank) const { return observed_actions_[rank - first_]; }
+  void keep_numbered(RankState& rank, Post* post, int32_t number);
   void pair(Post& send, Post& recv);
   void complete_probe(Post* probe, Post& send);
-  void await_last_of_each_key(RankState& rank);
   Endpoint endpoint_of(Lane& lane) const;
 
   // In conclusion.cpp.
   void refuse_mismatch(const Post& send, const Post& recv);
   void add_to_tally(RankState& rank);
-  void add_stuck(RankState& rank);
+  void add_stuck(RankState& rank, Reader& reader);
   void add_needs(StuckRank& stuck, const Lane& lane);
   void add_unmatched(RankState& rank);
   std::string where(const Post& post) const;
 
   std::unique_ptr<Reader> reader_;
-  Lowering lowering_;
+  Action action_;
+  std::vector<Action> observed_actions_;  // Each rank's latest, if there is an observer.
   std::deque<BackgroundLane> background_lanes_;
   std::vector<BackgroundLane*> idle_lanes_;
   Track next_track_;
   uint32_t until_progress_;
 };
 
-inline Post* Ranks::make_post(Lane& lane, const Primitive& primitive) {
+TI_INLINE Post* Ranks::make_post(Lane& lane, const Primitive& primitive) {
   bool is_send = (primitive.traits & trait::is_send) != 0;
   Post* post = pool_.take();
   post->context = lane.program.context;
@@ -146,33 +167,24 @@ inline Post* Ranks::make_post(Lane& lane, const Primitive& primitive) {
   post->holders = 2;
   post->posted = lane.clock;
   post->partner = nullptr;
-  if (lane.background) {
-    post->site = static_cast<BackgroundLane&>(lane).call.site;
-    post->line = static_cast<uint32_t>(static_cast<BackgroundLane&>(lane).call.line);
-  } else {
-    post->site = static_cast<RankState&>(lane).action.site;
-    post->line = static_cast<uint32_t>(static_cast<RankState&>(lane).action.line);
-  }
+  post->site = lane.site;
+  post->line = lane.line;
   if (observer_ != nullptr) report_posted(lane, *post);
   return post;
 }
 
-inline void Ranks::keep(Lane& lane, Post* post, const Primitive& primitive) {
+TI_INLINE void Ranks::keep(Lane& lane, Post* post, const Primitive& primitive) {
   switch (primitive.keep) {
     case Keep::lane: return lane.posted.push(post);
     case Keep::awaited: return await(lane, post);
     case Keep::keyed: return state_of(lane.rank).keyed.push(post);
     case Keep::window: return state_of(lane.rank).rare().one_sided.push(post);
     case Keep::nowhere: return let_go(post);
-    case Keep::numbered:
-      RankState& rank = state_of(lane.rank);
-      if (rank.numbered.size() <= static_cast<size_t>(primitive.number))
-        rank.numbered.resize(primitive.number + 1);
-      if (Post* forgotten = std::exchange(rank.numbered[primitive.number], post)) let_go(forgotten);
+    case Keep::numbered: return keep_numbered(state_of(lane.rank), post, primitive.number);
   }
 }
 
-inline void Ranks::pair(Post& send, Post& recv) {
+TI_INLINE void Ranks::pair(Post& send, Post& recv) {
   if (!recv.is(trait::internal) && ((send.bytes > recv.bytes && !recv.is(trait::any_size)) ||
                                     (send.type != recv.type && (send.type | recv.type) >= 0)))
     refuse_mismatch(send, recv);
@@ -182,7 +194,7 @@ inline void Ranks::pair(Post& send, Post& recv) {
   recv.traits |= trait::costs_receiver | (send.traits & trait::detached);
 }
 
-inline Post* Ranks::match_send(Post* send) {
+TI_INLINE Post* Ranks::match_send(Post* send) {
   RankState& receiver = state_of(send->destination);
   while (Post* recv = receiver.receives.take(*send)) {
     if (!recv->is(trait::probe)) {
@@ -195,7 +207,7 @@ inline Post* Ranks::match_send(Post* send) {
   return nullptr;
 }
 
-inline Post* Ranks::match_recv(Post* recv) {
+TI_INLINE Post* Ranks::match_recv(Post* recv) {
   RankState& receiver = state_of(recv->destination);
   bool probing = recv->is(trait::probe);
   Post* send = probing ? receiver.sends_to_it.find(*recv) : receiver.sends_to_it.take(*recv);
@@ -210,7 +222,7 @@ inline Post* Ranks::match_recv(Post* recv) {
   return send;
 }
 
-inline void Ranks::spend_blocked(Lane& lane, Post& cause) {
+TI_INLINE void Ranks::spend_blocked(Lane& lane, Post& cause) {
   if (!lane.background) {
     TimeSplit& split = static_cast<RankState&>(lane).split;
     double ready = std::clamp(cause.ready, lane.clock, cause.done);

@@ -25,7 +25,7 @@ const Message& timed_message(Post& post) {
 }  // namespace
 
 void Ranks::report_posted(Lane& lane, Post& post) {
-  const Action& action = state_of(lane.rank).action;
+  const Action& action = observed_action(lane.rank);
   Endpoint endpoint = endpoint_of(lane);
   endpoint.bytes = post.bytes;
   if (!post.is(trait::internal) && !lane.background)

@@ -86,7 +86,7 @@ class FlowModel : public Executor<FlowModel> {
 
   double envelope_latency(Rank source, Rank destination) {
     const Protocol& protocol = costs_.protocol(source, destination);
-    return paths_.latency(costs_.host_of(source), costs_.host_of(destination)) *
+    return paths_.find(costs_.host_of(source), costs_.host_of(destination)).latency *
                protocol.latency_factor.at(static_cast<double>(protocol.envelope)) +
            job_.scenario.added_latency;
   }
@@ -120,16 +120,16 @@ class FlowModel : public Executor<FlowModel> {
     double latency = post->is(trait::is_send) ? 0 : envelope_latency(post->destination, post->source);
     const Path& path = paths_.find(costs_.host_of(post->source), costs_.host_of(post->destination));
     auto size = static_cast<double>(post->bytes + protocol.envelope);
-    double amount = size / protocol.bandwidth_factor.at(size);
+    double work = size / protocol.bandwidth_factor.at(size) * path.penalty;
     latency += path.latency * protocol.latency_factor.at(size) + job_.scenario.added_latency;
 
-    FlowId flow = sharing_.create(path.loads, path.penalty, path.cap, amount);
+    FlowId flow = sharing_.create(path.demand, work);
     if (flow >= post_of_flow_.size()) post_of_flow_.resize(flow + 1);
     post_of_flow_[flow] = post;
     ++flows_under_way_;
     post->ready = now_;
     post->latency = latency;
-    if (observer_ != nullptr) post->wire = amount / sharing_.lone_share(flow, path.penalty);
+    if (observer_ != nullptr) post->wire = work / path.demand.ceiling;
     if (latency > 0)
       latent_.push(flow, now_, latency);
     else

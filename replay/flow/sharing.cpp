@@ -32,8 +32,8 @@ void Sharing::widen(size_t uses) {
   stride_ = uses;
 }
 
-FlowId Sharing::create(std::span<const LinkLoad> loads, double penalty, double cap, double amount) {
-  if (loads.size() > stride_) widen(loads.size());
+FlowId Sharing::create(const Demand& demand, double work) {
+  if (demand.weights.size() > stride_) widen(demand.weights.size());
   if (unused_flows_.empty()) {
     unused_flows_.push_back(static_cast<FlowId>(flows_.size()));
     flows_.emplace_back();
@@ -42,20 +42,14 @@ FlowId Sharing::create(std::span<const LinkLoad> loads, double penalty, double c
   FlowId id = unused_flows_.back();
   unused_flows_.pop_back();
 
-  double ceiling = cap * penalty;
   Use* use = &uses_[size_t{id} * stride_];
-  for (const LinkLoad& load : loads) {
-    *use = {slot_of(load.link), 0, load.load / penalty};
-    double capacity = links_[use->link].capacity;
-    if (use->weight * ceiling > capacity) ceiling = capacity / use->weight;
-    ++use;
-  }
+  for (const LinkWeight& weight : demand.weights) *use++ = {slot_of(weight.link), 0, weight.weight};
   flows_[id] = {.level = 0,
-                .ceiling = ceiling,
-                .work = amount * penalty,
-                .cap_level = cap * penalty,
+                .ceiling = demand.ceiling,
+                .work = work,
+                .cap_level = demand.cap_level,
                 .owner = absent,
-                .use_count = static_cast<uint32_t>(loads.size()),
+                .use_count = static_cast<uint32_t>(demand.weights.size()),
                 .state = State::held};
   return id;
 }

@@ -29,20 +29,24 @@ namespace ti::flow {
 
 using FlowId = uint32_t;
 
-// How much of a flow's share one link carries.
-struct LinkLoad {
+// The link carries this times the flow's level: its load on the link over its penalty.
+struct LinkWeight {
   LinkId link;
-  double load;
+  double weight;
+};
+
+struct Demand {
+  std::vector<LinkWeight> weights;  // No link twice.
+  double cap_level = never;         // The flow's own cap times its penalty.
+  double ceiling = never;           // Its level if nothing else ran.
 };
 
 class Sharing {
  public:
   Sharing(std::span<const Link> links, double bandwidth_scale);
 
-  // A flow that has to move `amount` at a share of at most `cap`. No link may be named twice.
-  FlowId create(std::span<const LinkLoad> loads, double penalty, double cap, double amount);
-  // Its share if nothing else ran.
-  double lone_share(FlowId flow, double penalty) const { return flows_[flow].ceiling / penalty; }
+  // A flow that ends when its level, summed over time, reaches `work`.
+  FlowId create(const Demand& demand, double work);
   void activate(FlowId flow, double now);
 
   // Appends the flows that end before `horizon`, or at `now`, and forgets them.
@@ -64,7 +68,7 @@ class Sharing {
   struct Use {
     Slot link;
     uint32_t position;  // In the link's flows.
-    double weight;      // Load over penalty: the link carries weight times level.
+    double weight;
   };
 
   struct Flow {

@@ -24,7 +24,7 @@ namespace {
 using namespace engine;
 
 // A rank that only sends would run to its end, and all its messages would be in memory at once.
-constexpr uint16_t most_sends_ahead = 256;
+constexpr uint8_t most_sends_ahead = 255;
 constexpr size_t batch_size = 256;
 constexpr uint32_t lanes_between_mail = 32;
 
@@ -106,7 +106,10 @@ class LogGpModel : public Executor<LogGpModel> {
   }
 
   bool in_turn(Lane& lane, bool for_wildcard) {
-    if (std::exchange(lane.in_turn, false)) return true;
+    if (lane.in_turn) {
+      lane.in_turn = false;
+      return true;
+    }
     turns_.push({lane.clock, lane.rank, 0, nullptr, &lane, for_wildcard});
     return false;
   }
@@ -165,7 +168,7 @@ class LogGpModel : public Executor<LogGpModel> {
     }
   }
 
-  void inject(Lane& lane, Post& send) {
+  TI_INLINE void inject(Lane& lane, Post& send) {
     ++tally_.counts.messages;
     Parameters::Cost cost = parameters_.of(send.source, send.destination, send.bytes);
     send.latency = cost.latency;
@@ -174,12 +177,12 @@ class LogGpModel : public Executor<LogGpModel> {
     lane.send_free = send.departs + cost.wire + gap_;
   }
 
-  void arrive(Post* send) {
+  TI_INLINE void arrive(Post* send) {
     if (state_of(send->destination).takes_turns && !send->is(trait::internal)) return hold(send);
     if (Post* recv = match_send(send)) transfer(send, recv);
   }
 
-  void transfer(Post* send, Post* recv) {
+  TI_INLINE void transfer(Post* send, Post* recv) {
     double start = send->departs;
     recv->ready = send->posted;
     recv->latency = send->latency;
@@ -210,6 +213,7 @@ class LogGpModel : public Executor<LogGpModel> {
       while (!runnable_.empty()) {
         Lane* lane = runnable_.back();
         runnable_.pop_back();
+        if (!runnable_.empty()) prefetch(*runnable_.back());
         run(*lane);
         if (exchange_ == nullptr) continue;
         bool in_time = ++lanes_run_ % lanes_between_mail == 0;

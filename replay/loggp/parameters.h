@@ -2,10 +2,10 @@
 #pragma once
 
 #include <algorithm>
-#include <limits>
 #include <vector>
 
 #include "replay/engine/costs.h"
+#include "replay/engine/primitive.h"
 
 namespace ti::loggp {
 
@@ -21,28 +21,41 @@ class Parameters {
         overrides_(scenario.options.loggp),
         costs_(costs),
         platform_(*scenario.platform),
-        links_(platform_.links().data()) {}
+        links_(platform_.links().data()) {
+    if (!platform_.uniform_route().empty()) uniform_ = measure(0, 1);
+  }
 
   double gap() const { return overrides_.gap.value_or(0); }
 
-  Cost of(Rank source, Rank destination, int64_t bytes) {
+  TI_INLINE Cost of(Rank source, Rank destination, int64_t bytes) {
     const Protocol& protocol = costs_.protocol(source, destination);
-    Size& size = sizes_[static_cast<uint64_t>(bytes) * 0x9e3779b97f4a7c15 >> 60];
+    Size& size = sizes_[static_cast<uint64_t>(bytes) * 0x9e3779b97f4a7c15 >> 58];
     if (size.bytes != bytes || size.protocol != &protocol) size = look_up(protocol, bytes);
 
-    double latency = 0;
-    double narrowest = std::numeric_limits<double>::infinity();
-    route_.clear();
-    platform_.route(costs_.host_of(source), costs_.host_of(destination), route_);
-    for (LinkId link : route_) {
-      latency += links_[link].latency;
-      narrowest = std::min(narrowest, links_[link].bandwidth);
-    }
-    return {latency * size.latency_factor + size.fixed.latency,
-            size.wire_bytes / narrowest + size.fixed.wire};
+    HostId from = costs_.host_of(source);
+    HostId to = costs_.host_of(destination);
+    Route route = uniform_ && from != to ? *uniform_ : measure(from, to);
+    return {route.latency * size.latency_factor + size.fixed.latency,
+            size.wire_bytes * route.seconds_per_byte + size.fixed.wire};
   }
 
  private:
+  struct Route {
+    double latency = 0;
+    double seconds_per_byte = 0;  // On its narrowest link.
+  };
+
+  [[gnu::noinline]] Route measure(HostId source, HostId destination) {
+    Route route;
+    route_.clear();
+    platform_.route(source, destination, route_);
+    for (LinkId link : route_) {
+      route.latency += links_[link].latency;
+      route.seconds_per_byte = std::max(route.seconds_per_byte, 1 / links_[link].bandwidth);
+    }
+    return route;
+  }
+
   // What depends on the size alone. A flag's value goes into `fixed`, and zeroes the platform's share.
   struct Size {
     const Protocol* protocol = nullptr;
@@ -52,7 +65,7 @@ class Parameters {
     Cost fixed = {};
   };
 
-  Size look_up(const Protocol& protocol, int64_t bytes) const {
+  [[gnu::noinline]] Size look_up(const Protocol& protocol, int64_t bytes) const {
     auto with_envelope = static_cast<double>(bytes + protocol.envelope);
     double later_bytes = static_cast<double>(std::max<int64_t>(bytes - 1, 0)) / scenario_.bandwidth_scale;
     return {&protocol,
@@ -69,7 +82,8 @@ class Parameters {
   const Platform& platform_;
   const Link* links_;
   std::vector<LinkId> route_;
-  Size sizes_[16];
+  std::optional<Route> uniform_;
+  Size sizes_[64];
 };
 
 }  // namespace ti::loggp
