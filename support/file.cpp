@@ -84,6 +84,11 @@ size_t File::read_at(uint64_t offset, char* data, size_t size) const {
   return got;
 }
 
+void File::write(std::string_view data) {
+  auto rest = [&](size_t done) { return ::write(descriptor_, data.data() + done, data.size() - done); };
+  if (transfer_all(data.size(), rest) != static_cast<ssize_t>(data.size())) fail("write");
+}
+
 void File::write_at(uint64_t offset, std::string_view data) const {
   ssize_t put = transfer_all(data.size(), [&](size_t done) {
     return pwrite(descriptor_, data.data() + done, data.size() - done, static_cast<off_t>(offset + done));

@@ -21,9 +21,10 @@ class File {
 
   const std::string& path() const { return path_; }
   uint64_t size() const;
-  // Both give fewer than `size` bytes only at the end of the file. Only `read` works on a pipe.
+  // Both give fewer than `size` bytes only at the end of the file. Only `read` and `write` work on a pipe.
   size_t read(char* data, size_t size);
   size_t read_at(uint64_t offset, char* data, size_t size) const;
+  void write(std::string_view data);
   void write_at(uint64_t offset, std::string_view data) const;
 
  private:

@@ -1,12 +1,12 @@
 #include "trace/text/forms.h"
 
 #include <algorithm>
-#include <cctype>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "support/nearest.h"
+#include "support/text.h"
 #include "trace/text/fields.h"
 
 namespace ti::text {
@@ -156,12 +156,6 @@ constexpr Form forms[] = {
     special("testall", written, Special::test_many, "MPI_Testall"),
     special("testsome", written, Special::test_many, "MPI_Testsome"),
 };
-
-std::string lower_case(std::string_view name) {
-  std::string lower(name);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
-}
 
 uint8_t variant_of(const Action& action) {
   switch (action.kind) {

@@ -1,0 +1,1 @@
+ticc_library(export ticc_analysis ticc_replay)

@@ -1,0 +1,34 @@
+// The formats of `ti export`. A new one is a file with its function, and a row in formats.cpp.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "replay/scenario.h"
+#include "trace/trace.h"
+
+namespace ti {
+
+struct ExportJob {
+  const Trace& trace;
+  const Scenario& scenario;
+  std::string output;  // A file or a folder, as the format has it.
+  Warnings& warnings;  // For all that the format cannot keep.
+};
+
+// Writes the export, and gives a line or two that tell the user what to do with it.
+using Exporter = std::string(const ExportJob& job);
+
+struct ExportFormat {
+  std::string_view name;
+  std::string_view description;
+  Exporter* write;
+};
+
+std::span<const ExportFormat> export_formats();
+
+Exporter export_simgrid;
+Exporter export_goal;
+
+}  // namespace ti
