@@ -5,6 +5,7 @@
 #include "replay/flow/flow_model.h"
 
 #include "replay/engine/executor.h"
+#include "replay/engine/size_cache.h"
 #include "replay/flow/cores.h"
 #include "replay/flow/delay_lines.h"
 #include "replay/flow/path.h"
@@ -14,6 +15,16 @@ namespace ti::flow {
 namespace {
 
 using namespace engine;
+
+struct SizeEffects {
+  double latency_factor = 1;
+  double amount = 0;  // The bytes that its share of the links has to carry.
+
+  static SizeEffects of(const Protocol& protocol, int64_t bytes) {
+    auto size = static_cast<double>(bytes + protocol.envelope);
+    return {protocol.latency_factor.at(size), size / protocol.bandwidth_factor.at(size)};
+  }
+};
 
 class FlowModel : public Executor<FlowModel> {
  public:
@@ -119,9 +130,9 @@ class FlowModel : public Executor<FlowModel> {
     // A get first has to ask.
     double latency = post->is(trait::is_send) ? 0 : envelope_latency(post->destination, post->source);
     const Path& path = paths_.find(costs_.host_of(post->source), costs_.host_of(post->destination));
-    auto size = static_cast<double>(post->bytes + protocol.envelope);
-    double work = size / protocol.bandwidth_factor.at(size) * path.penalty;
-    latency += path.latency * protocol.latency_factor.at(size) + job_.scenario.added_latency;
+    const SizeEffects& size = sizes_.find(protocol, post->bytes, SizeEffects::of);
+    double work = size.amount * path.penalty;
+    latency += path.latency * size.latency_factor + job_.scenario.added_latency;
 
     FlowId flow = sharing_.create(path.demand, work);
     if (flow >= post_of_flow_.size()) post_of_flow_.resize(flow + 1);
@@ -158,6 +169,7 @@ class FlowModel : public Executor<FlowModel> {
   double now_ = 0;
   int64_t failed_tests_ = 0;
   size_t flows_under_way_ = 0;
+  SizeCache<SizeEffects> sizes_;
   PathFinder paths_;
   Sharing sharing_;
   Cores cores_;

@@ -15,10 +15,8 @@ constexpr double slack = 1 + 1e-12;
 Sharing::Sharing(std::span<const Link> links, double bandwidth_scale)
     : platform_links_(links), bandwidth_scale_(bandwidth_scale), slots_(links.size(), absent) {}
 
-inline Sharing::Slot Sharing::slot_of(LinkId link) {
-  Slot& slot = slots_[link];
-  if (slot != absent) return slot;
-  slot = static_cast<Slot>(links_.size());
+Sharing::Slot Sharing::add_slot(LinkId link) {
+  Slot slot = slots_[link] = static_cast<Slot>(links_.size());
   LinkState& state = links_.emplace_back();
   state.capacity = platform_links_[link].bandwidth * bandwidth_scale_;
   state.fatpipe = platform_links_[link].fatpipe;
@@ -54,27 +52,14 @@ FlowId Sharing::create(const Demand& demand, double work) {
   return id;
 }
 
-void Sharing::enter(FlowId flow, Use& use) {
-  std::vector<FlowId>& flows = links_[use.link].flows;
-  use.position = static_cast<uint32_t>(flows.size());
-  flows.push_back(flow);
-}
-
 void Sharing::leave(const Use& use) {
-  std::vector<FlowId>& flows = links_[use.link].flows;
-  FlowId moved = flows.back();
-  flows.pop_back();
+  FlowList& flows = links_[use.link].flows;
+  FlowId moved = flows.pop_back();
   if (use.position == flows.size()) return;
   flows[use.position] = moved;
   Use* other = uses_of(moved).data();
   while (other->link != use.link) ++other;
   other->position = use.position;
-}
-
-void Sharing::request_open(Slot slot, bool all) {
-  LinkState& link = links_[slot];
-  link.open_all |= all;
-  if (!std::exchange(link.opened, true)) to_open_.push_back(slot);
 }
 
 // When a flow fills a FATPIPE link, all flows on it stop at that level. It matters only if some would

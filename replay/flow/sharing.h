@@ -23,11 +23,10 @@
 #include <vector>
 
 #include "platform/platform.h"
+#include "replay/flow/flow_list.h"
 #include "replay/flow/time_heap.h"
 
 namespace ti::flow {
-
-using FlowId = uint32_t;
 
 // The link carries this times the flow's level: its load on the link over its penalty.
 struct LinkWeight {
@@ -83,29 +82,31 @@ class Sharing {
     State state;
   };
 
+  // The first cache line is all that a flow that fits touches; a solve also needs the second.
   struct alignas(64) LinkState {
-    // What a solve works on. `load` leaves out its pooled flows, and during a solve the region's.
-    double room = 0;
-    double demand = 0;
-    double load = 0;
-    double region_weight = 0;
+    double load = 0;  // Without its pooled flows, and during a solve without the region's.
     double level = never;
     double capacity = 0;
-    uint32_t unfixed = 0;
-    uint32_t region_flows = 0;
-    bool touched = false;
+    FlowList flows;  // But for those that it pools.
+    uint32_t pooled = 0;
     bool opened = false;
     bool open_all = false;
     bool fatpipe = false;
     // A FATPIPE link is only a cap, unless it has flows that it would hold to another flow's level.
     bool binding = false;
 
-    std::vector<FlowId> flows;  // But for those that it pools.
+    double room = 0;
+    double demand = 0;
+    double region_weight = 0;
     double next_level = never;
     double pool_weight = 0;
     double pool_limit = never;  // The least level that its pooled flows reserve.
-    uint32_t pooled = 0;
+    uint32_t unfixed = 0;
+    uint32_t region_flows = 0;
     uint32_t timer = absent;
+    bool touched = false;
+    uint8_t pooling_pause = 0;  // Solves to let pass before it tries to pool flows again.
+
     double clock = 0;
     double clock_time = 0;
     TimeHeap<FlowId> ends;  // Of the flows that it owns, by its clock.
@@ -117,27 +118,39 @@ class Sharing {
   };
 
   std::span<Use> uses_of(FlowId flow) { return {&uses_[size_t{flow} * stride_], flows_[flow].use_count}; }
-  Slot slot_of(LinkId link);
+  Slot slot_of(LinkId link) { return slots_[link] != absent ? slots_[link] : add_slot(link); }
+  Slot add_slot(LinkId link);
   void widen(size_t uses);
-  void enter(FlowId flow, Use& use);
+  void enter(FlowId flow, Use& use) {
+    use.position = links_[use.link].flows.size();
+    links_[use.link].flows.push_back(flow);
+  }
   void leave(const Use& use);
   void note_fatpipe(const Flow& flow, const Use& use);
   void remove(FlowId flow);
-  void request_open(Slot link, bool all);
+  void request_open(Slot slot, bool all) {
+    LinkState& link = links_[slot];
+    link.open_all |= all;
+    if (!std::exchange(link.opened, true)) to_open_.push_back(slot);
+  }
 
   // In sharing_solve.cpp.
   void solve_region(double now);
   void grow_region();
   void touch(Slot link);
   void set_free(FlowId flow);
+  void add_to_region(FlowId flow);
   void unpool(FlowId flow);
   void fill();
+  void fill_few();
+  void fill_many();
   double level_of(const LinkState& link) const;
   bool fix_capped(const LinkState& link, double level);
   void saturate(Slot link, double level);
   void fix(FlowId flow, Slot owner, double level);
   void commit(double now);
   void change_owner(FlowId flow, double now);
+  void pool_flows(Slot slot);
   void try_pooling(FlowId flow);
 
   void schedule(Slot link);
@@ -170,6 +183,7 @@ class Sharing {
   std::vector<Slot> to_open_;
   std::vector<Slot> retimed_;
   std::vector<FlowId> intruders_;
+  std::vector<Slot> may_fill_;
   TimeHeap<Slot> by_level_;
 };
 

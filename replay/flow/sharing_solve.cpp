@@ -10,7 +10,9 @@ namespace {
 
 // Levels this close are equal but for rounding.
 constexpr double same_level = 1e-11;
+constexpr size_t few_links = 24;
 constexpr size_t least_pool = 16;
+constexpr uint8_t solves_between_pooling = 15;
 constexpr double pool_reserve = 2;
 
 }  // namespace
@@ -37,15 +39,20 @@ inline void Sharing::touch(Slot slot) {
 }
 
 inline void Sharing::set_free(FlowId id) {
+  if (flows_[id].state <= State::pooled) add_to_region(id);
+}
+
+void Sharing::add_to_region(FlowId id) {
   Flow& flow = flows_[id];
   if (flow.state == State::pooled) unpool(id);
-  if (flow.state != State::held) return;
   flow.state = State::unfixed;
   free_.push_back(id);
-  for (const Use& use : uses_of(id)) {
-    LinkState& link = links_[use.link];
+  double level = flow.level;
+  LinkState* links = links_.data();
+  for (Use use : uses_of(id)) {
+    LinkState& link = links[use.link];
     if (!link.touched) touch(use.link);
-    link.load -= use.weight * flow.level;
+    link.load -= use.weight * level;
     link.region_weight += use.weight;
     ++link.region_flows;
   }
@@ -59,11 +66,11 @@ void Sharing::grow_region() {
     if (!link.touched) touch(slot);
     if (link.region_flows == link.flows.size()) continue;
     if (link.open_all || link.binding) {
-      for (size_t i = 0; i < link.flows.size(); ++i) set_free(link.flows[i]);
+      for (uint32_t i = 0; i < link.flows.size(); ++i) set_free(link.flows[i]);
     } else if (link.pooled == 0) {
       for (const auto& end : link.ends.entries()) set_free(end.item);
     } else {
-      for (size_t i = 0; i < link.flows.size(); ++i)
+      for (uint32_t i = 0; i < link.flows.size(); ++i)
         if (flows_[link.flows[i]].owner == slot) set_free(link.flows[i]);
     }
   }
@@ -102,25 +109,62 @@ void Sharing::fill() {
     highest_ceiling = std::max(highest_ceiling, flows_[flow].ceiling);
     lowest_ceiling_ = std::min(lowest_ceiling_, flows_[flow].ceiling);
   }
-  // In a tie a FATPIPE link goes first, or the other link would take the flow that fills it.
-  auto priority = [](const LinkState& link, double level) {
-    return link.fatpipe ? level * (1 - same_level) : level;
-  };
+  unfixed_flows_ = free_.size();
+
+  may_fill_.resize(touched_.size());
+  size_t count = 0;
+  bool any_fatpipe = false;
   for (Slot slot : touched_) {
     LinkState& link = links_[slot];
-    if (link.region_flows == link.flows.size()) link.load = 0;
+    link.load = link.region_flows == link.flows.size() ? 0 : link.load;
     link.room = link.capacity - link.load;
     link.demand = link.region_weight + link.pool_weight;
     link.unfixed = link.region_flows + link.pooled;
     link.next_level = never;
-    if (link.unfixed == 0 || !link.constrains()) continue;
-    if (link.pooled == 0 && !link.fatpipe && link.room * (1 + same_level) >= link.demand * highest_ceiling)
-      continue;
-    by_level_.push(priority(link, level_of(link)), slot);
+    bool tight = link.room * (1 + same_level) < link.demand * highest_ceiling;
+    may_fill_[count] = slot;
+    count += static_cast<size_t>(link.fatpipe ? link.binding : tight || link.pooled != 0);
+    any_fatpipe |= link.binding;
   }
+  may_fill_.resize(count);
+  count <= few_links && !any_fatpipe ? fill_few() : fill_many();
 
-  // Levels only rise as flows are fixed, so a key in the heap is at worst too low.
-  unfixed_flows_ = free_.size();
+  if (unfixed_flows_ == 0) return;
+  for (FlowId flow : free_)
+    if (flows_[flow].state == State::unfixed) fix(flow, at_ceiling, flows_[flow].ceiling);
+}
+
+void Sharing::fill_few() {
+  for (size_t count = may_fill_.size(); count != 0;) {
+    double lowest = never;
+    size_t fullest = 0;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; ++i) {
+      const LinkState& link = links_[may_fill_[i]];
+      may_fill_[kept] = may_fill_[i];
+      double level = link.unfixed != 0 ? link.room / link.demand : never;
+      fullest = level < lowest ? kept : fullest;
+      lowest = std::min(lowest, level);
+      kept += static_cast<size_t>(link.unfixed != 0);
+    }
+    if (kept == 0) return;
+    count = kept;
+    Slot slot = may_fill_[fullest];
+    lowest = std::max(lowest, 0.0);
+    if (fix_capped(links_[slot], lowest)) continue;
+    saturate(slot, lowest);
+    may_fill_[fullest] = may_fill_[--count];
+  }
+}
+
+// Levels only rise as flows are fixed, so a key in the heap is at worst too low.
+void Sharing::fill_many() {
+  // In a tie a FATPIPE link goes first, or the other link would take the flow that fills it.
+  auto priority = [](const LinkState& link, double level) {
+    return link.fatpipe ? level * (1 - same_level) : level;
+  };
+  for (Slot slot : may_fill_)
+    if (links_[slot].unfixed != 0) by_level_.push(priority(links_[slot], level_of(links_[slot])), slot);
   while (!by_level_.empty()) {
     Slot slot = by_level_.top().item;
     LinkState& link = links_[slot];
@@ -137,9 +181,6 @@ void Sharing::fill() {
     by_level_.remove(0);
     saturate(slot, level);
   }
-  if (unfixed_flows_ == 0) return;
-  for (FlowId flow : free_)
-    if (flows_[flow].state == State::unfixed) fix(flow, at_ceiling, flows_[flow].ceiling);
 }
 
 inline void Sharing::fix(FlowId id, Slot owner, double level) {
@@ -148,8 +189,9 @@ inline void Sharing::fix(FlowId id, Slot owner, double level) {
   flow.level = level;
   flow.next_owner = owner;
   --unfixed_flows_;
-  for (const Use& use : uses_of(id)) {
-    LinkState& link = links_[use.link];
+  LinkState* links = links_.data();
+  for (Use use : uses_of(id)) {
+    LinkState& link = links[use.link];
     link.room -= use.weight * level;
     link.demand -= use.weight;
     --link.unfixed;
@@ -201,6 +243,20 @@ void Sharing::change_owner(FlowId id, double now) {
   links_[flow.owner].ends.push(links_[flow.owner].clock + flow.work, id, end_placer());
 }
 
+void Sharing::pool_flows(Slot slot) {
+  LinkState& link = links_[slot];
+  if (link.pooling_pause != 0) {
+    --link.pooling_pause;
+    return;
+  }
+  uint32_t before = link.flows.size();
+  // From the back, since a pooled flow leaves the list.
+  for (uint32_t i = before; i-- > 0;)
+    if (flows_[link.flows[i]].owner == slot) try_pooling(link.flows[i]);
+  if (link.flows.size() >= least_pool && link.flows.size() > before / 2)
+    link.pooling_pause = solves_between_pooling;
+}
+
 void Sharing::try_pooling(FlowId id) {
   Flow& flow = flows_[id];
   double reserve = flow.level * pool_reserve;
@@ -228,7 +284,6 @@ void Sharing::try_pooling(FlowId id) {
 }
 
 void Sharing::commit(double now) {
-  size_t crowd = 0;
   for (Slot slot : touched_) {
     LinkState& link = links_[slot];
     link.load = link.capacity - link.room;
@@ -238,17 +293,15 @@ void Sharing::commit(double now) {
     link.clock_time = now;
     link.level = link.next_level;
     retimed_.push_back(slot);
-    crowd = std::max(crowd, link.flows.size() + link.pooled);
   }
   for (FlowId id : free_) {
     flows_[id].state = State::held;
     if (flows_[id].next_owner != flows_[id].owner) change_owner(id, now);
   }
-  for (Slot slot : retimed_) schedule(slot);
-  if (crowd >= least_pool)
-    for (FlowId id : free_)
-      if (Slot owner = flows_[id].owner; owner != at_ceiling && links_[owner].ends.size() >= least_pool)
-        try_pooling(id);
+  for (Slot slot : retimed_) {
+    schedule(slot);
+    if (links_[slot].ends.size() >= least_pool) pool_flows(slot);
+  }
   free_.clear();
   touched_.clear();
   retimed_.clear();

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "replay/engine/costs.h"
-#include "replay/engine/primitive.h"
+#include "replay/engine/size_cache.h"
 
 namespace ti::loggp {
 
@@ -29,9 +29,8 @@ class Parameters {
 
   TI_INLINE Cost of(Rank source, Rank destination, int64_t bytes) {
     const Protocol& protocol = costs_.protocol(source, destination);
-    Size& size = sizes_[static_cast<uint64_t>(bytes) * 0x9e3779b97f4a7c15 >> 58];
-    if (size.bytes != bytes || size.protocol != &protocol) size = look_up(protocol, bytes);
-
+    const Size& size = sizes_.find(
+        protocol, bytes, [this](const Protocol& used, int64_t sent) { return look_up(used, sent); });
     HostId from = costs_.host_of(source);
     HostId to = costs_.host_of(destination);
     Route route = uniform_ && from != to ? *uniform_ : measure(from, to);
@@ -58,19 +57,15 @@ class Parameters {
 
   // What depends on the size alone. A flag's value goes into `fixed`, and zeroes the platform's share.
   struct Size {
-    const Protocol* protocol = nullptr;
-    int64_t bytes = 0;
     double latency_factor = 0;
     double wire_bytes = 0;
     Cost fixed = {};
   };
 
-  [[gnu::noinline]] Size look_up(const Protocol& protocol, int64_t bytes) const {
+  Size look_up(const Protocol& protocol, int64_t bytes) const {
     auto with_envelope = static_cast<double>(bytes + protocol.envelope);
     double later_bytes = static_cast<double>(std::max<int64_t>(bytes - 1, 0)) / scenario_.bandwidth_scale;
-    return {&protocol,
-            bytes,
-            overrides_.latency ? 0 : protocol.latency_factor.at(with_envelope) * scenario_.latency_scale,
+    return {overrides_.latency ? 0 : protocol.latency_factor.at(with_envelope) * scenario_.latency_scale,
             overrides_.gap_per_byte ? 0 : later_bytes / protocol.bandwidth_factor.at(with_envelope),
             {overrides_.latency.value_or(0) * scenario_.latency_scale + scenario_.added_latency,
              overrides_.gap_per_byte.value_or(0) * later_bytes}};
@@ -83,7 +78,7 @@ class Parameters {
   const Link* links_;
   std::vector<LinkId> route_;
   std::optional<Route> uniform_;
-  Size sizes_[64];
+  engine::SizeCache<Size> sizes_;
 };
 
 }  // namespace ti::loggp
