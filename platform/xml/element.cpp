@@ -143,8 +143,10 @@ std::vector<Element> Element::children(std::initializer_list<std::string_view> n
   for (pugi::xml_node node : node_.children()) {
     Element child(*document_, node);
     if (node.type() != pugi::node_element) {
-      if (std::string_view(node.value()).find('&') != std::string_view::npos)
-        throw PlacedError(document_->file(), child.line(), "entities are not expanded; write out their text");
+      if (size_t entity = std::string_view(node.value()).find('&'); entity != std::string_view::npos)
+        throw PlacedError(document_->file(),
+                          child.line() + std::count(node.value(), node.value() + entity, '\n'),
+                          "entities are not expanded; write out their text");
     } else if (contains(names, child.name())) {
       found.push_back(child);
     } else if (auto feature = unmodelled.find(child.name()); feature != unmodelled.end()) {
