@@ -21,8 +21,8 @@ std::unique_ptr<Network> make_builtin_cluster(const BuiltinCluster& cluster) {
                     .host = {core_speed, cluster.cores},
                     .link = {cluster.bandwidth, cluster.latency / 2},
                     .loopback = shared_memory});
-  for (auto [key, value] : {std::pair("smpi/lat-factor", "0:1"),
-                            {"smpi/bw-factor", "0:1"},
+  for (auto [key, value] : {std::pair("smpi/lat-factor", ""),
+                            {"smpi/bw-factor", ""},
                             {"network/crosstraffic", "0"},
                             {"network/TCP-gamma", "0"}})
     network->add_config({key, value, source});

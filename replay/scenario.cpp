@@ -123,8 +123,18 @@ Machine load_machine(const ScenarioOptions& options, const Profile& profile, Ran
   return machine;
 }
 
-void set_eager_limit(Protocol& protocol, int64_t limit) {
-  protocol.eager_below = protocol.detached_below = limit + 1;
+// A rendezvous crosses the network three times: the request, the answer, and then the data. A platform with
+// latency factors of its own has that in them.
+void finish_protocol(Protocol& protocol, const ScenarioOptions& options, const Profile& profile) {
+  if (options.eager_limit) protocol.set_eager_limit(*options.eager_limit);
+  if (&profile != &simgrid_profile && protocol.latency_factor.steps.empty())
+    protocol.latency_factor.steps = {{static_cast<double>(protocol.eager_below - 1 + protocol.envelope), 3}};
+}
+
+const Profile& choose_profile(const ScenarioOptions& options, const TraceInfo& trace) {
+  if (!options.profile.empty()) return find_profile(options.profile);
+  if (trace.library.empty()) return simgrid_profile;
+  return trace.library == mpich_profile.name ? mpich_profile : openmpi_profile;
 }
 
 }  // namespace
@@ -132,7 +142,7 @@ void set_eager_limit(Protocol& protocol, int64_t limit) {
 Scenario make_scenario(const ScenarioOptions& options, const TraceInfo& trace, Warnings& warnings) {
   if (!options.hostfile.empty() && options.ranks_per_node)
     throw InputError("--hostfile and --ranks-per-node both place the ranks; give only one");
-  const Profile& profile = find_profile(!options.profile.empty() ? options.profile : simgrid_profile.name);
+  const Profile& profile = choose_profile(options, trace);
   Machine machine =
       (options.platform.empty() ? assume_cluster : load_machine)(options, profile, trace.ranks, warnings);
   Configuration& configuration = machine.configuration;
@@ -149,10 +159,8 @@ Scenario make_scenario(const ScenarioOptions& options, const TraceInfo& trace, W
   if (!options.recorded_speed && trace.compute_unit == ComputeUnit::nanoseconds)
     scenario.options.recorded_speed = configuration.recorded_speed;
   if (options.work_rate) scenario.settings.work_rate = options.work_rate;
-  if (options.eager_limit) {
-    set_eager_limit(scenario.settings.network, *options.eager_limit);
-    if (scenario.settings.within_host) set_eager_limit(*scenario.settings.within_host, *options.eager_limit);
-  }
+  finish_protocol(scenario.settings.network, options, profile);
+  if (scenario.settings.within_host) finish_protocol(*scenario.settings.within_host, options, profile);
   return scenario;
 }
 

@@ -51,6 +51,9 @@ struct Protocol {
   SizeCosts send_overhead;   // smpi/os
   SizeCosts isend_overhead;  // smpi/ois
   SizeCosts recv_overhead;   // smpi/or
+
+  // Up to `limit` bytes a message is sent eagerly, and above by rendezvous.
+  void set_eager_limit(int64_t limit) { eager_below = detached_below = limit + 1; }
 };
 
 // A host's own overheads, which replace the protocol's.

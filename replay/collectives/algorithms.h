@@ -19,24 +19,74 @@ void alltoall_linear(const Call& call, Schedule& schedule);
 void alltoallv_linear(const Call& call, Schedule& schedule);
 void reduce_scatter_linear(const Call& call, Schedule& schedule);
 void scan_linear(const Call& call, Schedule& schedule);
+// These send no empty message.
+void gatherv_sparse(const Call& call, Schedule& schedule);
+void scatterv_sparse(const Call& call, Schedule& schedule);
+void alltoallv_sparse(const Call& call, Schedule& schedule);
+
+// in_turn.cpp: every message goes straight to its destination, one after the other.
+void reduce_in_turn(const Call& call, Schedule& schedule);
+void gather_in_turn(const Call& call, Schedule& schedule);
+void gather_on_request(const Call& call, Schedule& schedule);
+void scatter_in_turn(const Call& call, Schedule& schedule);
+void scan_chain(const Call& call, Schedule& schedule);
 
 // composed.cpp: one collective after another, each as the library does it.
 void allreduce_reduce_bcast(const Call& call, Schedule& schedule);
+void allgather_gather_bcast(const Call& call, Schedule& schedule);
 void reduce_scatter_reduce_scatterv(const Call& call, Schedule& schedule);
 void split_through_root(const Call& call, Schedule& schedule);
 void split_by_allgather(const Call& call, Schedule& schedule);
 void agree_on_context(const Call& call, Schedule& schedule);
 
-// bcast.cpp
+// trees.cpp
+void barrier_tree(const Call& call, Schedule& schedule);
 void bcast_binomial(const Call& call, Schedule& schedule);
+void bcast_doubling(const Call& call, Schedule& schedule);
+void bcast_knomial(const Call& call, Schedule& schedule);
+void bcast_binary(const Call& call, Schedule& schedule);
+void bcast_split_binary(const Call& call, Schedule& schedule);
+void bcast_chain(const Call& call, Schedule& schedule);
+void bcast_pipeline(const Call& call, Schedule& schedule);
+void reduce_binomial(const Call& call, Schedule& schedule);
+void reduce_binary(const Call& call, Schedule& schedule);
+void reduce_chain(const Call& call, Schedule& schedule);
+void reduce_pipeline(const Call& call, Schedule& schedule);
+void reduce_in_order(const Call& call, Schedule& schedule);
+void gather_binomial(const Call& call, Schedule& schedule);
+void scatter_binomial(const Call& call, Schedule& schedule);
+
+// doubling.cpp: in round k, ranks that are 2^k apart swap all that they have.
+void barrier_dissemination(const Call& call, Schedule& schedule);
+void barrier_recursive_doubling(const Call& call, Schedule& schedule);
+void allreduce_recursive_doubling(const Call& call, Schedule& schedule);
+void allgather_recursive_doubling(const Call& call, Schedule& schedule);
+void allgather_bruck(const Call& call, Schedule& schedule);
+void bcast_scatter_doubling(const Call& call, Schedule& schedule);
+void reduce_scatter_recursive_doubling(const Call& call, Schedule& schedule);
+void scan_recursive_doubling(const Call& call, Schedule& schedule);
+
+// halving.cpp: in each round, a rank hands half of the vector that it still reduces to a partner.
+void reduce_rabenseifner(const Call& call, Schedule& schedule);
+void allreduce_rabenseifner(const Call& call, Schedule& schedule);
+// These two fold the ranks beyond a power of two in by whole vectors.
+void reduce_halving(const Call& call, Schedule& schedule);
+void allreduce_halving(const Call& call, Schedule& schedule);
+void reduce_scatter_recursive_halving(const Call& call, Schedule& schedule);
+void reduce_scatter_butterfly(const Call& call, Schedule& schedule);
+
+// rings.cpp
+void allgather_ring(const Call& call, Schedule& schedule);
+void allgather_neighbor(const Call& call, Schedule& schedule);
+void allreduce_ring(const Call& call, Schedule& schedule);
+void bcast_scatter_ring(const Call& call, Schedule& schedule);
+void reduce_scatter_ring(const Call& call, Schedule& schedule);
 
 // alltoall.cpp
 void alltoall_exchange(const Call& call, Schedule& schedule);
 void alltoall_pairwise(const Call& call, Schedule& schedule);
 void alltoall_bruck(const Call& call, Schedule& schedule);
-
-// reduce_scatter.cpp
+void alltoall_batched(const Call& call, Schedule& schedule);
 void reduce_scatter_pairwise(const Call& call, Schedule& schedule);
-void reduce_scatter_recursive_doubling(const Call& call, Schedule& schedule);
 
 }  // namespace ti::collectives

@@ -7,6 +7,7 @@ namespace ti::collectives {
 
 // In step i, each rank sends to the rank i places on.
 void alltoall_pairwise(const Call& call, Schedule& schedule) {
+  schedule.copy(call.send.bytes(call.rank));
   for (Rank step = 1; step < call.size; ++step)
     schedule.sendrecv(call.after(step), call.send.bytes(call.after(step)), call.after(-step));
 }
@@ -14,6 +15,7 @@ void alltoall_pairwise(const Call& call, Schedule& schedule) {
 // In step i, each rank swaps with its rank xor i. That needs a power of two.
 void alltoall_exchange(const Call& call, Schedule& schedule) {
   if (!std::has_single_bit<uint32_t>(call.size)) return alltoall_pairwise(call, schedule);
+  schedule.copy(call.bytes());
   for (Rank step = 1; step < call.size; ++step)
     schedule.sendrecv(call.rank ^ step, call.bytes(), call.rank ^ step);
 }
@@ -26,6 +28,28 @@ void alltoall_bruck(const Call& call, Schedule& schedule) {
     schedule.sendrecv(call.after(bit), call.bytes(blocks), call.after(-bit));
   }
   schedule.copy(call.bytes(call.size));
+}
+
+// Posts the messages of 32 steps of the pairwise algorithm at a time, and no empty ones.
+void alltoall_batched(const Call& call, Schedule& schedule) {
+  constexpr Rank batch = 32;
+  schedule.copy(call.send.bytes(call.rank));
+  for (Rank first = 0; first < call.size; first += batch) {
+    Rank end = std::min(first + batch, call.size);
+    for (Rank step = std::max(first, 1); step < end; ++step)
+      if (call.recv.bytes(call.after(step)) > 0) schedule.irecv(call.after(step));
+    for (Rank step = std::max(first, 1); step < end; ++step)
+      if (int64_t bytes = call.send.bytes(call.after(-step)); bytes > 0)
+        schedule.isend(call.after(-step), bytes);
+    schedule.wait_all();
+  }
+}
+
+void reduce_scatter_pairwise(const Call& call, Schedule& schedule) {
+  for (Rank step = 1; step < call.size; ++step) {
+    schedule.sendrecv(call.after(step), call.recv.bytes(call.after(step)), call.after(-step));
+    schedule.reduce(call.recv.bytes(call.rank));
+  }
 }
 
 }  // namespace ti::collectives

@@ -39,4 +39,30 @@ Call Call::phase(Collective other, Rank other_root, int64_t other_count) const {
   return call;
 }
 
+bool moves_nothing(const Call& call) {
+  using enum Collective;
+  switch (call.kind) {
+    case barrier:
+    case gatherv:
+    case scatterv:
+    case alltoallv:
+    case alltoallw:
+    case split:
+    case duplicate: return false;
+    case allgatherv: return call.recv.bytes(0, call.size) == 0;
+    default: return call.bytes() == 0;
+  }
+}
+
+void with_root_swapped(Algorithm algorithm, const Call& call, Schedule& schedule) {
+  auto swapped = [&](Rank rank) { return rank == call.root ? 0 : rank == 0 ? call.root : rank; };
+  Call renumbered = call;
+  renumbered.rank = swapped(call.rank);
+  renumbered.root = 0;
+  size_t first = schedule.steps().size();
+  algorithm(renumbered, schedule);
+  for (size_t i = first; i < schedule.steps().size(); ++i)
+    schedule.steps()[i].peer = swapped(schedule.steps()[i].peer);
+}
+
 }  // namespace ti::collectives

@@ -33,6 +33,7 @@ struct Call {
   const Library* library = nullptr;
   Collective kind = Collective::barrier;
   bool nonblocking = false;
+  bool user_operation = false;
   bool in_place = false;
   Rank rank = 0;
   Rank size = 1;
@@ -58,6 +59,13 @@ struct Call {
 };
 
 using Algorithm = void (*)(const Call& call, Schedule& schedule);
+
+// Every rank can tell that the call has no data, so a real library returns at once.
+bool moves_nothing(const Call& call);
+inline void nothing(const Call&, Schedule&) {}
+
+// Runs `algorithm` as if the root were rank 0, by letting those two trade places.
+void with_root_swapped(Algorithm algorithm, const Call& call, Schedule& schedule);
 
 // Appends the steps of the algorithm that the call's library picks for it.
 void plan(const Call& call, Schedule& schedule);

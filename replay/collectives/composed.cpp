@@ -21,9 +21,21 @@ void allreduce_reduce_bcast(const Call& call, Schedule& schedule) {
   run_phase(call.phase(Collective::bcast, 0, call.count), schedule);
 }
 
+void allgather_gather_bcast(const Call& call, Schedule& schedule) {
+  Call collect = call;
+  collect.kind = call.kind == Collective::allgather ? Collective::gather : Collective::gatherv;
+  collect.root = 0;
+  run_phase(collect, schedule);
+  // The blocks travel as one element, which no algorithm can split.
+  Call spread = call;
+  spread.element_size = call.recv.bytes(0, call.size);
+  run_phase(spread.phase(Collective::bcast, 0, 1), schedule);
+}
+
 void reduce_scatter_reduce_scatterv(const Call& call, Schedule& schedule) {
   run_phase(call.phase(Collective::reduce, 0, call.count), schedule);
-  Call spread = call.phase(Collective::scatterv, 0, call.recv.bytes(call.rank));
+  Collective kind = call.kind == Collective::reduce_scatter ? Collective::scatterv : Collective::scatter;
+  Call spread = call.phase(kind, 0, call.recv.bytes(call.rank));
   spread.element_size = 1;
   spread.send = call.recv;
   run_phase(spread, schedule);

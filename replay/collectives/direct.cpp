@@ -70,13 +70,41 @@ void allreduce_linear(const Call& call, Schedule& schedule) {
 }
 
 void alltoall_linear(const Call& call, Schedule& schedule) {
+  schedule.copy(call.bytes());
   for (Rank offset = 1; offset < call.size; ++offset) schedule.irecv(call.after(offset));
   for (Rank offset = 1; offset < call.size; ++offset) schedule.isend(call.after(-offset), call.bytes());
 }
 
 void alltoallv_linear(const Call& call, Schedule& schedule) {
+  schedule.copy(call.send.bytes(call.rank));
   receive_from_others(call, schedule);
   send_to_others(call, call.send, schedule);
+}
+
+void gatherv_sparse(const Call& call, Schedule& schedule) {
+  if (call.rank != call.root) {
+    if (call.bytes() > 0) schedule.send(call.root, call.bytes());
+    return;
+  }
+  for (Rank peer = 0; peer < call.size; ++peer)
+    if (peer != call.rank && call.recv.bytes(peer) > 0) schedule.irecv(peer);
+}
+
+void scatterv_sparse(const Call& call, Schedule& schedule) {
+  if (call.rank != call.root) {
+    if (call.bytes() > 0) schedule.recv(call.root);
+    return;
+  }
+  for (Rank peer = 0; peer < call.size; ++peer)
+    if (peer != call.rank && call.send.bytes(peer) > 0) schedule.isend(peer, call.send.bytes(peer));
+}
+
+void alltoallv_sparse(const Call& call, Schedule& schedule) {
+  schedule.copy(call.send.bytes(call.rank));
+  for (Rank peer = 0; peer < call.size; ++peer)
+    if (peer != call.rank && call.recv.bytes(peer) > 0) schedule.irecv(peer);
+  for (Rank peer = 0; peer < call.size; ++peer)
+    if (peer != call.rank && call.send.bytes(peer) > 0) schedule.isend(peer, call.send.bytes(peer));
 }
 
 void reduce_scatter_linear(const Call& call, Schedule& schedule) {

@@ -27,6 +27,7 @@ Call make_call(const Library& library, const CollectiveCall& view, Rank scattere
   Call call{.library = &library,
             .kind = action.collective,
             .nonblocking = action.has(flag::nonblocking),
+            .user_operation = action.reduction == Reduction::user,
             .in_place = action.has(flag::in_place),
             .rank = view.rank,
             .size = view.size,

@@ -16,6 +16,11 @@ struct Profile {
 };
 
 extern const Profile simgrid_profile;
+extern const Profile openmpi_profile;
+extern const Profile mpich_profile;
+
+// What the real libraries have in common. Each limit is the largest message that is sent eagerly.
+Settings real_library_defaults(int64_t network_eager_limit, int64_t shared_memory_eager_limit);
 
 std::vector<std::string> profile_names();
 // Throws InputError.

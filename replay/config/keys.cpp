@@ -16,6 +16,7 @@ namespace {
 
 using Apply = decltype(Key::apply);
 using Value = std::string_view;
+using Names = std::map<std::string, std::string>;
 
 // They concern how SimGrid runs, what it prints, energy, storage, or calls that no trace holds.
 constexpr const char* harmless_keys =
@@ -31,20 +32,19 @@ constexpr const char* harmless_keys =
 constexpr std::string_view harmless_families[] = {"contexts/", "debug/",       "model-check",
                                                   "tracing",   "plugin/dvfs/", "viva/"};
 
-const std::map<std::string, std::string, std::less<>> other_spellings = {
-    {"clean-atexit", "debug/clean-atexit"},
-    {"network/tcp-gamma", "network/TCP-gamma"},
-    {"precision/timing", "surf/precision"},
-    {"precision/work-amount", "maxmin/precision"},
-    {"smpi/async-small-thres", "smpi/async-small-thresh"},
-    {"smpi/barrier-finalization", "smpi/finalization-barrier"},
-    {"smpi/privatize-global-variables", "smpi/privatization"},
-    {"smpi/running-power", "smpi/host-speed"},
-    {"smpi/send-is-detached-thres", "smpi/send-is-detached-thresh"},
-    {"smpi/use-shared-malloc", "smpi/shared-malloc"},
-    {"tcp-gamma", "network/TCP-gamma"},
-    {"verbose-exit", "debug/verbose-exit"},
-    {"workstation/model", "host/model"}};
+const Names other_spellings = {{"clean-atexit", "debug/clean-atexit"},
+                               {"network/tcp-gamma", "network/TCP-gamma"},
+                               {"precision/timing", "surf/precision"},
+                               {"precision/work-amount", "maxmin/precision"},
+                               {"smpi/async-small-thres", "smpi/async-small-thresh"},
+                               {"smpi/barrier-finalization", "smpi/finalization-barrier"},
+                               {"smpi/privatize-global-variables", "smpi/privatization"},
+                               {"smpi/running-power", "smpi/host-speed"},
+                               {"smpi/send-is-detached-thres", "smpi/send-is-detached-thresh"},
+                               {"smpi/use-shared-malloc", "smpi/shared-malloc"},
+                               {"tcp-gamma", "network/TCP-gamma"},
+                               {"verbose-exit", "debug/verbose-exit"},
+                               {"workstation/model", "host/model"}};
 
 std::string normalised(std::string_view name) {
   std::string spelled = lower_case(trimmed(name));
@@ -160,7 +160,7 @@ void set_ranks_per_node(Value value, Target& target) {
 }
 
 // SimGrid's other algorithms are not ours, even where the names agree.
-Apply pick_algorithm(const std::string& collective, const std::map<std::string, std::string>& same) {
+Apply pick_algorithm(const std::string& collective, const Names& same) {
   return [=](Value value, Target& target) {
     if (value.empty() || value == "default") return;
     auto ours = same.find(std::string(value));
@@ -172,6 +172,7 @@ Apply pick_algorithm(const std::string& collective, const std::map<std::string, 
 void add_simgrid_keys(std::vector<Key>& keys) {
   Apply latency_factor = set_everywhere(&Protocol::latency_factor, parse_factors);
   Apply bandwidth_factor = set_everywhere(&Protocol::bandwidth_factor, parse_bandwidth_factors);
+  const Names alltoalls = {{"basic_linear", "linear"}, {"pair", "exchange"}, {"bruck", "bruck"}};
   keys = {
       {"network/model", on_command_line(set_network_model, [](Value value) { return value == "SMPI"; })},
       {"surf/precision", on_command_line(set(&Settings::precision, parse_seconds),
@@ -219,7 +220,8 @@ void add_simgrid_keys(std::vector<Key>& keys) {
   };
   for (std::string collective : {"allgather", "allgatherv", "allreduce", "alltoall", "alltoallv", "barrier",
                                  "bcast", "gather", "reduce", "reduce_scatter", "scatter"})
-    keys.push_back({"smpi/" + collective, pick_algorithm(collective, {})});
+    keys.push_back(
+        {"smpi/" + collective, pick_algorithm(collective, collective == "alltoall" ? alltoalls : Names())});
   for (Value name : split(harmless_keys, ' ')) keys.push_back({std::string(name)});
 }
 

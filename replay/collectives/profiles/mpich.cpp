@@ -1,0 +1,82 @@
+// MPICH 4: the algorithms of Thakur, Rabenseifner and Gropp, switched at the defaults of its control
+// variables, which `mpivars` lists. Its nonblocking collectives use the same ones.
+#include <bit>
+
+#include "replay/collectives/algorithms.h"
+#include "replay/collectives/profile.h"
+
+namespace ti {
+namespace {
+
+using namespace collectives;
+
+// MPIR_CVAR_ followed by each name, in capitals.
+constexpr Rank bcast_min_procs = 8;
+constexpr int64_t bcast_short_msg_size = 12288;
+constexpr int64_t bcast_long_msg_size = 524288;
+constexpr int64_t reduce_short_msg_size = 2048;
+constexpr int64_t allgather_short_msg_size = 81920;
+constexpr int64_t allgather_long_msg_size = 524288;
+constexpr int64_t alltoall_short_msg_size = 256;
+constexpr int64_t alltoall_medium_msg_size = 32768;
+constexpr int64_t reduce_scatter_commutative_long_msg_size = 524288;
+
+// The limits are UCX's, as observed over TCP and shared memory.
+Settings defaults() { return real_library_defaults(8191, 8255); }
+
+bool is_power_of_two(const Call& call) { return std::has_single_bit<uint32_t>(call.size); }
+
+bool is_worth_halving(const Call& call) {
+  return call.bytes() > reduce_short_msg_size && !call.user_operation &&
+         call.count >= static_cast<int64_t>(std::bit_floor<uint32_t>(call.size));
+}
+
+Algorithm choose_bcast(const Call& call) {
+  if (call.bytes() < bcast_short_msg_size || call.size < bcast_min_procs) return bcast_binomial;
+  return call.bytes() < bcast_long_msg_size && is_power_of_two(call) ? bcast_scatter_doubling
+                                                                     : bcast_scatter_ring;
+}
+
+Algorithm choose_allgather(const Call& call) {
+  int64_t total = call.recv.bytes(0, call.size);
+  if (total < allgather_long_msg_size && is_power_of_two(call)) return allgather_recursive_doubling;
+  return total < allgather_short_msg_size ? allgather_bruck : allgather_ring;
+}
+
+Algorithm choose_alltoall(const Call& call) {
+  if (call.in_place || call.bytes() > alltoall_medium_msg_size) return alltoall_exchange;
+  return call.bytes() <= alltoall_short_msg_size && call.size >= 8 ? alltoall_bruck : alltoall_batched;
+}
+
+Algorithm choose(const Call& call) {
+  using enum Collective;
+  if (moves_nothing(call)) return nothing;
+  switch (call.kind) {
+    case barrier: return barrier_dissemination;
+    case bcast: return choose_bcast(call);
+    case reduce: return is_worth_halving(call) ? reduce_halving : reduce_binomial;
+    case allreduce: return is_worth_halving(call) ? allreduce_halving : allreduce_recursive_doubling;
+    case scan:
+    case exscan: return scan_recursive_doubling;
+    case gather: return gather_binomial;
+    case gatherv: return gatherv_sparse;
+    case scatter: return scatter_binomial;
+    case scatterv: return scatterv_sparse;
+    case allgather:
+    case allgatherv: return choose_allgather(call);
+    case alltoall: return choose_alltoall(call);
+    case reduce_scatter:
+    case reduce_scatter_block:
+      return call.bytes() < reduce_scatter_commutative_long_msg_size ? reduce_scatter_recursive_halving
+                                                                     : reduce_scatter_pairwise;
+    case split: return split_by_allgather;
+    case duplicate: return agree_on_context;
+    default: return alltoall_batched;
+  }
+}
+
+}  // namespace
+
+const Profile mpich_profile{"mpich", defaults, choose};
+
+}  // namespace ti

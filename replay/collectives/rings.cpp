@@ -1,0 +1,60 @@
+// Every rank talks only to its neighbours, and every link carries each block once: the least data, in the
+// most steps.
+#include "replay/collectives/algorithms.h"
+#include "replay/collectives/parts.h"
+
+namespace ti::collectives {
+namespace {
+
+// Passes blocks to the next rank: first the one `offset` places on from this rank's, then each that arrived.
+template <typename BytesOf>
+void circulate(const Call& call, Rank offset, bool reduces, BytesOf bytes_of, Schedule& schedule) {
+  for (Rank step = 0; step < call.size - 1; ++step) {
+    schedule.sendrecv(call.after(1), bytes_of(call.after(offset - step)), call.after(-1));
+    if (reduces) schedule.reduce(bytes_of(call.after(offset - step - 1)));
+  }
+}
+
+}  // namespace
+
+void allgather_ring(const Call& call, Schedule& schedule) {
+  if (!call.in_place) schedule.copy(call.bytes());
+  circulate(call, 0, false, [&](Rank block) { return call.recv.bytes(block); }, schedule);
+}
+
+// Chen, Zhang, Zhang and Yuan: pairs of blocks go to the two neighbours in turn, in half the ring's steps.
+void allgather_neighbor(const Call& call, Schedule& schedule) {
+  if (call.size % 2 == 1) return allgather_ring(call, schedule);
+  if (!call.in_place) schedule.copy(call.bytes());
+  Rank to_mate = call.rank % 2 == 0 ? 1 : -1;
+  schedule.sendrecv(call.rank ^ 1, call.recv.bytes(call.rank), call.rank ^ 1);
+  Rank newest = call.rank & ~1;  // The first of the two blocks that came last.
+  for (Rank step = 1; step < call.size / 2; ++step) {
+    Rank side = step % 2 == 1 ? -to_mate : to_mate;
+    schedule.sendrecv(call.after(side), call.recv.bytes(newest, newest + 2), call.after(side));
+    newest = call.after(side * 2 * ((step + 1) / 2)) & ~1;
+  }
+}
+
+void allreduce_ring(const Call& call, Schedule& schedule) {
+  if (call.count < call.size) return allreduce_recursive_doubling(call, schedule);
+  auto bytes_of = [&](Rank block) {
+    return (call.count / call.size + (block < call.count % call.size ? 1 : 0)) * call.element_size;
+  };
+  if (!call.in_place) schedule.copy(call.bytes());
+  circulate(call, 0, true, bytes_of, schedule);
+  circulate(call, 1, false, bytes_of, schedule);
+}
+
+void bcast_scatter_ring(const Call& call, Schedule& schedule) {
+  Pieces pieces(call);
+  pieces.scatter(schedule);
+  circulate(call, -call.root, false, [&](Rank piece) { return pieces.bytes(piece, piece + 1); }, schedule);
+}
+
+void reduce_scatter_ring(const Call& call, Schedule& schedule) {
+  schedule.copy(call.bytes());
+  circulate(call, -1, true, [&](Rank block) { return call.recv.bytes(block); }, schedule);
+}
+
+}  // namespace ti::collectives
