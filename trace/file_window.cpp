@@ -50,7 +50,8 @@ FileWindow FileWindow::fork() const {
   FileWindow other(path_, offset() + copied.size(), end_offset_, capacity_);
   other.file_ = file_;
   other.allocated_ = copied.size();
-  other.buffer_ = std::make_unique<char[]>(copied.size() + padding);
+  other.buffer_ = std::make_unique_for_overwrite<char[]>(copied.size() + padding);
+  std::memset(other.buffer_.get() + copied.size(), 0, padding);
   other.cursor_ = other.buffer_.get();
   other.limit_ = std::copy(copied.begin(), copied.end(), other.buffer_.get());
   return other;

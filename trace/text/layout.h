@@ -30,18 +30,18 @@ struct RankLines {
   // The next action line, without its first field. Throws InputError.
   bool next(std::string_view& text);
   // Reads on from the same place, without moving this one.
-  RankLines fork() const { return {window.fork(), line, rank, mode, layout, file}; }
+  RankLines fork() const { return {line, rank, mode, prefixed, window.fork(), layout, file}; }
   // "file:line"
   std::string where() const;
   [[noreturn]] void fail(const std::string& cause) const;
 
-  FileWindow window;
   uint64_t line = 0;  // The number of the last one read.
   Rank rank = 0;
   Mode mode = Mode::own;
+  bool prefixed = false;  // The last line named its rank as "p0".
+  FileWindow window;
   const Layout* layout = nullptr;
   std::shared_ptr<const File> file;  // Set if the window's file is kept open for it.
-  bool prefixed = false;             // The last line named its rank as "p0".
 };
 
 // Safe to share between threads.

@@ -77,7 +77,8 @@ const Communicator* LineParser::communicator() const {
   const std::string_view* extra = find_extra(key);
   if (extra == nullptr) return needed ? &world_ : nullptr;
   std::string_view value = extra->substr(key.size());
-  if (value == "none" && (!needed || kind == Kind::wait_key || kind == Kind::test_key)) return nullptr;
+  if (kind == Kind::wait_key || kind == Kind::test_key) needed = false;  // A key is in world ranks.
+  if (value == "none" && !needed) return nullptr;
   uint64_t id = to_unsigned(value, "communicator");
   const Communicator* comm = id == Communicator::world_id ? &world_ : definitions_.find_communicator(id);
   if (comm == nullptr)

@@ -1,5 +1,7 @@
 #include "trace/text/lookahead.h"
 
+#include "trace/text/fields.h"
+
 namespace ti::text {
 namespace {
 
@@ -55,6 +57,17 @@ Lookahead::Fate Lookahead::fate_of(KeyCounts pending, const RankLines& lines) {
   });
   for (const RequestKey& key : tested) fate.named.try_emplace(key, 1);
   return fate;
+}
+
+bool Lookahead::may_name_request_soon(const RankLines& lines) {
+  constexpr size_t reach = 512;
+  FileWindow ahead = lines.window.fork();
+  ahead.ensure(reach);
+  std::string_view text = ahead.unread().substr(0, reach);
+  for (char last_letter : {'t', 'T'})
+    for (size_t at = text.find(last_letter); at != text.npos; at = text.find(last_letter, at + 1))
+      if (at + 1 < text.size() && is_blank(text[at + 1])) return true;
+  return false;
 }
 
 bool Lookahead::goes_on_polling(const RankLines& lines) {

@@ -9,8 +9,8 @@
 
 namespace ti::text {
 
-// What a reader keeps for one rank. What clean lines touch comes first.
-struct RankState {
+// What a reader keeps for one rank. What clean lines touch comes first, in two cache lines.
+struct alignas(64) RankState {
   // Requests that the text names only by a negative tag, and to which the reader gives numbers.
   struct Numbered {
     int32_t tag;
@@ -28,10 +28,14 @@ struct RankState {
 
   Rare& rare() { return *(rare_state != nullptr ? rare_state : rare_state = std::make_unique<Rare>()); }
 
-  RankLines lines;
   PendingKeys pending;
   const Datatype* default_type = &byte_type;
   const Site* location = nullptr;  // From a `location` line, for the next call.
+  std::unique_ptr<Rare> rare_state;
+  uint64_t last_line = 0;  // Of an action, or 0.
+  // The rank's digits, as the first bytes of a word, if its lines start with them and they fit.
+  uint64_t prefix = 0;
+  uint8_t prefix_size = 0;
   // While a waitall has ended all that was pending and no line has named a request, none reads ahead.
   bool waitall_ends_all = false;
   bool named_requests = false;
@@ -39,9 +43,8 @@ struct RankState {
   bool finalized = false;
   bool opened = false;
   bool ended = false;
-  std::unique_ptr<Rare> rare_state;
+  RankLines lines;
   uint64_t first_offset = 0;
-  uint64_t last_line = 0;  // Of an action, or 0.
 };
 
 }  // namespace ti::text

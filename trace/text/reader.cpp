@@ -66,6 +66,8 @@ class TextReader : public Reader {
       state.lines = survey_.layout().lines_of(rank);
       state.first_offset = state.lines.window.offset();
       state.opened = true;
+      CleanLineReader::prepare(state);
+      return next(rank, action);
     }
     while (Line* line = read_line(state.lines, parser_, state.default_type)) {
       if (line->form->special == Special::location) {

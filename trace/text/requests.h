@@ -53,8 +53,8 @@ class PendingKeys {
  public:
   uint64_t size() const { return recent_.size() + older_size_; }
 
-  void add(const RequestKey& key) {
-    if (recent_.size() == recent_limit) spill();
+  [[gnu::always_inline]] void add(RequestKey key) {
+    if (recent_.size() == recent_.capacity()) make_room();
     recent_.push_back(key);
   }
 
@@ -95,7 +95,8 @@ class PendingKeys {
  private:
   static constexpr size_t recent_limit = 64;
 
-  void spill() {
+  [[gnu::noinline]] void make_room() {
+    if (recent_.size() < recent_limit) return recent_.reserve(std::max<size_t>(16, 2 * recent_.size()));
     if (!older_) older_ = std::make_unique<KeyCounts>();
     for (const RequestKey& key : recent_) ++(*older_)[key];
     older_size_ += recent_.size();

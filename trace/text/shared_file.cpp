@@ -57,9 +57,13 @@ class SharedFile : public Layout {
     auto found = spans_.find(rank);
     Span span = found != spans_.end() ? found->second : Span();
     if (sorted_)
-      return {{*sorted_, span.begin, span.end, capacity}, 0, rank, RankLines::Mode::numbered, this};
-    return {spool_->part(path_, span.begin, span.end, capacity), span.lines_before, rank,
-            RankLines::Mode::shared, this};
+      return {0, rank, RankLines::Mode::numbered, false, {*sorted_, span.begin, span.end, capacity}, this};
+    return {span.lines_before,
+            rank,
+            RankLines::Mode::shared,
+            false,
+            spool_->part(path_, span.begin, span.end, capacity),
+            this};
   }
 
  private:

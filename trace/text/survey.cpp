@@ -168,6 +168,10 @@ Survey::Balances Survey::find_balances() {
         add(rank, action.recv.tag, &Balance::unclaimed, -1);
     }
   }
+  // Receives for whose tag nothing is sent do not compete with those that take any tag.
+  for (const auto& [key, balance] : balances)
+    if (key.second != any_tag && balance.unclaimed <= 0)
+      balances[{key.first, any_tag}].doubtful -= balance.doubtful;
   return balances;
 }
 
