@@ -74,7 +74,7 @@ class Generator {
     Rank left = (rank_ + world_.size() - 1) % world_.size();
     message(Kind::recv, left, 0, alternating(step), flag::nonblocking);
     message(Kind::send, (rank_ + 1) % world_.size(), 0, alternating(step), 0);
-    emit_({.kind = Kind::wait_key, .send = {rank_}, .recv = {left}});
+    emit_({.kind = Kind::wait_key, .send = {rank_}, .recv = {left}, .comm = &world_});
     compute();
   }
 

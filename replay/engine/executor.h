@@ -6,7 +6,7 @@
 //   bool send(Lane&, Post*)                     start a post, complete it in time, and let go of it
 //   void recv(Post*), void one_sided(Lane&, Post*)
 //   bool absorbs, void absorb(Lane&, Post&)     delay a received message by the receiver's own limits
-//   int64_t& failed_tests(RankState&)
+//   Backoff& backoff(RankState&)
 //
 // Each bool is false if the lane has to stop; the model then runs it again later.
 #pragma once
@@ -74,9 +74,10 @@ class Executor : public Ranks {
 
   // What a wildcard or a test finds depends on when it looks.
   TI_INLINE bool must_wait_its_turn(Lane& lane, const Primitive& primitive) {
-    bool wildcard = (primitive.op == Op::recv || primitive.op == Op::probe) &&
-                    (primitive.peer == any_source || primitive.tag == any_tag);
-    return (wildcard || primitive.op == Op::look) && !network().in_turn(lane, wildcard);
+    bool matches = primitive.op == Op::recv || primitive.op == Op::probe || primitive.op == Op::poll_look;
+    bool wildcard = matches && (primitive.peer == any_source || primitive.tag == any_tag);
+    bool looks = primitive.op == Op::look || primitive.op == Op::poll_look;
+    return (wildcard || looks) && !network().in_turn(lane, wildcard);
   }
 
   TI_INLINE bool execute(Lane& lane, const Primitive& primitive) {
@@ -108,13 +109,14 @@ class Executor : public Ranks {
     switch (primitive.op) {
       case Op::sleep: return network().delay(lane, Activity::sleep, lane.clock + primitive.seconds);
       case Op::probe:
-        if ((primitive.traits & trait::instant) != 0) rank.rare().polling_since = lane.clock;
         if (Post* post = begin_post(lane, primitive)) network().recv(post);
         return true;
       case Op::await_newest: await_if_any(lane, take_newest(rank)); return true;
       case Op::await_last: await_last_of_each_key(rank); return true;
       case Op::await_window: await_window(rank, primitive); return true;
-      case Op::poll: return finish_polling(rank);
+      case Op::poll_work: return poll_work(rank);
+      case Op::poll_look: poll_look(rank, primitive); return true;
+      case Op::poll_rest: return poll_rest(rank);
       case Op::put:
       case Op::get:
         if (Post* post = begin_post(lane, primitive)) network().one_sided(lane, post);
@@ -212,15 +214,38 @@ class Executor : public Ranks {
     for (size_t i = 0; i < keys.size(); ++i) ended_[i] = unsorted[keys[i].second];
   }
 
-  // SimGrid's poll looks after 1, 2, 3… periods, so it sees the message at the end of a round.
-  bool finish_polling(RankState& rank) {
+  bool poll_work(RankState& rank) {
+    double seconds = static_cast<double>(network().backoff(rank).polls + 1) * settings_.iprobe_seconds;
+    return seconds <= 0 || network().compute(rank, seconds);
+  }
+
+  void poll_look(RankState& rank, const Primitive& primitive) {
+    constexpr uint32_t most_rounds = 2000;
+    const Post* send = rank.sends_to_it.find({rank.program.context, primitive.peer, primitive.tag});
+    bool found = send != nullptr && send->posted <= rank.clock;
+    int64_t& failures = network().backoff(rank).polls;
+    failures = found || !settings_.grow_injected_times ? 0 : failures + 1;
+    RareRankState& rare = rank.rare();
+    if (!found && ++rare.polling_rounds < most_rounds) {
+      rank.program.next -= 2;
+      return;
+    }
+    if (found) rank.program.next += 3;
+    rare.polling_rounds = 0;
+    rare.polling_since = rank.clock;
+  }
+
+  // To the end of the round in which the message came. Rounds of k, k + 1… periods sum to a quadratic.
+  bool poll_rest(RankState& rank) {
+    auto skipped = static_cast<double>(std::exchange(network().backoff(rank).polls, 0));
     double period = settings_.iprobe_seconds;
     if (period <= 0) return true;
     double since = rank.rare().polling_since;
     double periods = std::max(1.0, std::ceil((rank.clock - since) / period));
     if (settings_.grow_injected_times) {
-      double rounds = std::ceil((std::sqrt(8 * periods + 1) - 1) / 2);
-      periods = rounds * (rounds + 1) / 2;
+      double before = skipped * (skipped + 1) / 2;
+      double rounds = std::ceil((std::sqrt(8 * (before + periods) + 1) - 1) / 2);
+      periods = rounds * (rounds + 1) / 2 - before;
     }
     return network().delay(rank, Activity::overhead, since + periods * period);
   }
@@ -233,7 +258,7 @@ class Executor : public Ranks {
       return true;
     }
     rank.rare().tested = post;
-    auto periods = static_cast<double>(network().failed_tests(rank) + 1);
+    auto periods = static_cast<double>(network().backoff(rank).tests + 1);
     return network().delay(rank, Activity::overhead,
                            rank.clock + costs_.sleep(periods * settings_.test_seconds));
   }
@@ -245,7 +270,7 @@ class Executor : public Ranks {
     bool ended =
         post->is(trait::complete) &&
         (Network::absorbs ? post->done < rank.clock || post->done == post->posted : post->done <= rank.clock);
-    int64_t& failures = network().failed_tests(rank);
+    int64_t& failures = network().backoff(rank).tests;
     failures = ended || !settings_.grow_injected_times ? 0 : failures + 1;
     if (!ended) return true;
 

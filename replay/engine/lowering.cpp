@@ -25,7 +25,7 @@ void Lowering::lower_rare(const Action& action) {
       if (settings_.simulate_computation) lower_counted_compute(action);
       break;
     case Kind::recv:
-      lower_probe(action, trait::instant);
+      lower_polling(action);
       lower_recv(*program_, action, keep_of(action));
       emit(Op::settle);
       break;
@@ -106,7 +106,14 @@ void Lowering::lower_probe(const Action& action, uint16_t traits) {
   traits |= trait::probe;
   program_->put({Op::probe, Keep::awaited, traits, world_peer(action, action.recv.peer), action.recv.tag});
   emit(Op::settle);
-  if ((traits & trait::instant) != 0) emit(Op::poll);
+}
+
+void Lowering::lower_polling(const Action& action) {
+  if (action.recv.peer == proc_null) return;
+  emit(Op::poll_work);
+  program_->put({.op = Op::poll_look, .peer = world_peer(action, action.recv.peer), .tag = action.recv.tag});
+  lower_probe(action, trait::instant);
+  emit(Op::poll_rest);
 }
 
 void Lowering::spawn_if_nonblocking(const Action& action) {

@@ -51,6 +51,7 @@ class Lowering {
   void lower_rare(const Action& action);
   void lower_counted_compute(const Action& action);
   void lower_sendrecv(const Action& action);
+  void lower_polling(const Action& action);
   void lower_probe(const Action& action, uint16_t traits);
 
   // In lowering_groups.cpp.

@@ -18,9 +18,13 @@ enum class Op : uint8_t {
   send,      // peer, tag, bytes, traits, type, keep
   recv,      // likewise
   probe,     // peer, tag, traits; the probe is then awaited
-  poll,      // After a probe: the rest of the polling round in which the message came.
-  put,       // peer, bytes, keep
-  get,       // likewise
+  // SimGrid's polling: rounds of poll_work and poll_look (peer, tag). After very many it goes on with a
+  // probe, a settle and a poll_rest, which block, so that a message that never comes is a deadlock.
+  poll_work,
+  poll_look,
+  poll_rest,
+  put,  // peer, bytes, keep
+  get,  // likewise
 
   // These add to what the lane awaits.
   await_posted,   // All that the lane keeps.

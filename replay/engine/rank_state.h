@@ -37,12 +37,19 @@ struct BackgroundLane : Lane {
   Post* request = nullptr;
 };
 
+// How many of SimGrid's tests and polls have failed in a row. Each failure makes the next one longer.
+struct Backoff {
+  int64_t tests = 0;
+  int64_t polls = 0;
+};
+
 // What few programs use, kept apart so that a million ranks stay small.
 struct RareRankState {
   double origin = 0;
   OwnedPosts one_sided;
   Post* tested = nullptr;
-  int64_t failed_tests = 0;
+  Backoff backoff;
+  uint32_t polling_rounds = 0;
   double polling_since = 0;
 
   std::optional<int32_t> phase;

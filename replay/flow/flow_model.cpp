@@ -50,7 +50,7 @@ class FlowModel : public Executor<FlowModel> {
   static void absorb(Lane& /*lane*/, Post& /*recv*/) {}
   static bool in_turn(Lane& /*lane*/, bool /*for_wildcard*/) { return true; }
   // SimGrid keeps one count for all ranks.
-  int64_t& failed_tests(RankState& /*rank*/) { return failed_tests_; }
+  Backoff& backoff(RankState& /*rank*/) { return backoff_; }
 
   bool delay(Lane& lane, Activity activity, double until) {
     if (until <= now_) {
@@ -167,7 +167,7 @@ class FlowModel : public Executor<FlowModel> {
   }
 
   double now_ = 0;
-  int64_t failed_tests_ = 0;
+  Backoff backoff_;
   size_t flows_under_way_ = 0;
   SizeCache<SizeEffects> sizes_;
   PathFinder paths_;

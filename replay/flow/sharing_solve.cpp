@@ -205,7 +205,8 @@ inline bool Sharing::fix_capped(const LinkState& link, double level) {
   for (FlowId id : link.flows) {
     const Flow& flow = flows_[id];
     if (flow.state != State::unfixed) continue;
-    bool capped = link.fatpipe ? flow.cap_level < level : flow.ceiling <= level * (1 + same_level);
+    bool capped = link.fatpipe ? flow.cap_level < level || flow.ceiling < level * (1 - same_level)
+                               : flow.ceiling <= level * (1 + same_level);
     if (!capped) continue;
     fix(id, at_ceiling, flow.ceiling);
     any = true;

@@ -81,7 +81,7 @@ class LogGpModel : public Executor<LogGpModel> {
   }
 
   static constexpr bool absorbs = true;
-  static int64_t& failed_tests(RankState& rank) { return rank.rare().failed_tests; }
+  static Backoff& backoff(RankState& rank) { return rank.rare().backoff; }
 
   // The receiving side takes one message at a time, with a gap after each.
   void absorb(Lane& lane, Post& recv) const {
