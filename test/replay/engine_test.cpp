@@ -1,0 +1,340 @@
+#include <gmock/gmock.h>
+
+#include <map>
+#include <random>
+
+#include "replay/replay.h"
+#include "support/error.h"
+#include "test/trace/memory_trace.h"
+
+namespace ti {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+// The built-in cluster's hosts do 1 Gflop/s.
+Action compute(double seconds) { return {.kind = Kind::compute, .amount = seconds * 1e9}; }
+Action send(Rank peer, int64_t bytes, int32_t tag = 0) {
+  return {.kind = Kind::send, .send = {peer, tag, bytes}};
+}
+Action recv(Rank peer, int64_t bytes, int32_t tag = 0) {
+  return {.kind = Kind::recv, .recv = {peer, tag, bytes}};
+}
+Action wait(int32_t request) { return {.kind = Kind::wait, .request = request}; }
+Action collective(Collective kind, int64_t bytes, Rank root = 0) {
+  return {.kind = Kind::collective,
+          .collective = kind,
+          .root = root,
+          .send = {.count = bytes},
+          .recv = {.count = bytes}};
+}
+Action immediate(Action action, int32_t request) {
+  action.flags |= flag::nonblocking;
+  action.request = request;
+  return action;
+}
+Action epoch(Epoch kind, Rank target = proc_null, const Lists* group = nullptr) {
+  return {.kind = Kind::epoch, .epoch = kind, .send = {target}, .lists = group};
+}
+
+void program(MemoryTrace& trace, Rank rank, const std::vector<Action>& actions) {
+  for (const Action& action : actions) trace.add(rank, action);
+}
+
+Prediction predict(const Trace& trace, const ScenarioOptions& options, const ReplayControl& control = {}) {
+  Warnings warnings;
+  return replay(trace, make_scenario(options, trace.info(), warnings), warnings, control);
+}
+
+constexpr double L = 5e-6, o = 1e-6, g = 2e-6, G = 1e-9;
+constexpr int64_t eager = 1001, rendezvous = 100001;
+const ScenarioOptions loggp{.model = Model::loggp, .loggp = {L, o, g, G}};
+constexpr double wire(int64_t bytes) { return static_cast<double>(bytes - 1) * G; }
+
+#define EXPECT_TIME(trace, options, seconds) \
+  EXPECT_NEAR(predict(trace, options).simulated_time, seconds, 1e-12)
+
+TEST(LogGp, PingPong) {
+  for (auto [bytes, trips] : {std::pair{eager, 1}, {rendezvous, 3}}) {
+    MemoryTrace trace(2);
+    for (int i = 0; i < 10; ++i) {
+      program(trace, 0, {send(1, bytes), recv(1, bytes)});
+      program(trace, 1, {recv(0, bytes), send(0, bytes)});
+    }
+    EXPECT_TIME(trace, loggp, 20 * (2 * o + trips * L + wire(bytes)));
+  }
+}
+
+TEST(LogGp, RendezvousWaitsForALateReceiver) {
+  MemoryTrace trace(2);
+  program(trace, 0, {send(1, rendezvous), compute(1)});
+  program(trace, 1, {compute(0.5), recv(0, rendezvous)});
+  EXPECT_TIME(trace, loggp, 0.5 + L + wire(rendezvous) + 1);
+}
+
+TEST(LogGp, PipelineMovesAtTheGap) {
+  constexpr int ranks = 6, blocks = 700;
+  MemoryTrace trace(ranks);
+  for (Rank rank = 0; rank < ranks; ++rank) {
+    for (int i = 0; i < blocks; ++i) {
+      if (rank > 0) trace.add(rank, recv(rank - 1, eager));
+      if (rank + 1 < ranks) trace.add(rank, send(rank + 1, eager));
+    }
+  }
+  EXPECT_TIME(trace, loggp, (ranks - 1) * (2 * o + L + wire(eager)) + (blocks - 1) * (g + wire(eager)));
+}
+
+TEST(LogGp, BinomialTree) {
+  MemoryTrace trace(64);
+  for (Rank rank = 0; rank < 64; ++rank) trace.add(rank, collective(Collective::bcast, eager));
+  EXPECT_TIME(trace, loggp, 6 * (2 * o + L + wire(eager)));
+}
+
+TEST(LogGp, FlatTreesAreLimitedAtTheRoot) {
+  for (Collective kind : {Collective::scatter, Collective::gather}) {
+    MemoryTrace trace(100);
+    for (Rank rank = 0; rank < 100; ++rank) trace.add(rank, collective(kind, eager));
+    EXPECT_TIME(trace, loggp, 2 * o + L + wire(eager) + 98 * (g + wire(eager)));
+  }
+}
+
+// Both models, on a network where a message of `mega` bytes takes `trip` when it is alone.
+class BothModels : public testing::TestWithParam<Model> {
+ protected:
+  static constexpr int64_t mega = 1'000'000;
+  static constexpr double trip = 1e-3;
+
+  Prediction run(const Trace& trace, const ReplayControl& control = {}) {
+    return predict(trace, options, control);
+  }
+  void expect_time(const Trace& trace, double seconds) {
+    EXPECT_NEAR(run(trace).simulated_time, seconds, 1e-6);
+  }
+
+  ScenarioOptions options{.model = GetParam(), .latency = 1e-8, .bandwidth = 1e9};
+};
+
+INSTANTIATE_TEST_SUITE_P(Engine, BothModels, testing::Values(Model::flow, Model::loggp));
+
+TEST_P(BothModels, SplitsTheTime) {
+  MemoryTrace trace(2);
+  program(trace, 0, {compute(1), send(1, mega)});
+  program(trace, 1, {recv(0, mega)});
+  TimeSplit mean = run(trace).mean;
+  EXPECT_NEAR(mean.compute, 0.5, 1e-6);
+  EXPECT_NEAR(mean.waiting, 0.5, 1e-6);
+  EXPECT_NEAR(mean.transfer, trip, 1e-6);
+}
+
+TEST_P(BothModels, SendModes) {
+  for (auto [mode, bytes, seconds] : {std::tuple{SendMode::standard, int64_t{8}, 2.0},
+                                      {SendMode::synchronous, 8, 3},
+                                      {SendMode::standard, mega, 3 + trip},
+                                      {SendMode::buffered, mega, 2}}) {
+    MemoryTrace trace(2);
+    program(trace, 0, {{.kind = Kind::send, .mode = mode, .send = {1, 0, bytes}}, compute(2)});
+    program(trace, 1, {compute(1), recv(0, bytes)});
+    expect_time(trace, seconds);
+  }
+}
+
+TEST_P(BothModels, WildcardTakesTheEarliestSender) {
+  MemoryTrace trace(3);
+  program(trace, 0, {recv(any_source, 8), compute(5), recv(1, 8)});
+  program(trace, 1, {compute(2), send(0, 8)});
+  program(trace, 2, {compute(1), send(0, 8)});
+  expect_time(trace, 6);
+}
+
+TEST_P(BothModels, ProbeWaitsAndLeavesTheMessage) {
+  MemoryTrace trace(2);
+  program(trace, 0, {compute(1), send(1, mega)});
+  program(trace, 1, {{.kind = Kind::probe, .recv = {0}}, compute(1), recv(0, mega)});
+  expect_time(trace, 2 + trip);
+}
+
+TEST_P(BothModels, NonblockingCollectiveOverlapsCompute) {
+  MemoryTrace trace(2);
+  for (Rank rank : {0, 1})
+    program(trace, rank, {immediate(collective(Collective::bcast, mega), 0), compute(trip / 2), wait(0)});
+  expect_time(trace, trip);
+}
+
+TEST_P(BothModels, CommunicatorsKeepMessagesApart) {
+  Communicator reversed(7, {1, 0}, 2);
+  auto on_reversed = [&](Action action) {
+    action.comm = &reversed;
+    return action;
+  };
+  MemoryTrace trace(2);
+  program(trace, 0, {on_reversed(send(0, 8)), compute(1), send(1, 8)});
+  program(trace, 1, {recv(0, 8), compute(1), on_reversed(recv(1, 8))});
+  expect_time(trace, 2);
+}
+
+TEST_P(BothModels, CancelledAndFreedRequestsHoldNothingUp) {
+  Action cancelled = immediate(recv(1, 8, 9), 0);
+  cancelled.flags |= flag::cancelled;
+  MemoryTrace trace(2);
+  program(
+      trace, 0,
+      {cancelled, wait(0), immediate(send(1, mega), 0), {.kind = Kind::release, .request = 0}, compute(2)});
+  program(trace, 1, {compute(1), recv(0, mega)});
+  expect_time(trace, 2);
+}
+
+TEST_P(BothModels, OneSidedEpochs) {
+  Action put{.kind = Kind::rma, .rma = Rma::put, .send = {1, 0, mega}};
+  Action get{.kind = Kind::rma, .rma = Rma::get, .send = {1}, .recv = {.count = mega}};
+  MemoryTrace fenced(2);
+  program(fenced, 0, {epoch(Epoch::fence), put, put, epoch(Epoch::fence)});
+  program(fenced, 1, {epoch(Epoch::fence), epoch(Epoch::fence), compute(1)});
+  expect_time(fenced, 1 + 2 * trip);
+
+  MemoryTrace passive(2);
+  program(passive, 0,
+          {epoch(Epoch::lock_shared, 1), get, epoch(Epoch::flush, 1), put, epoch(Epoch::unlock, 1)});
+  expect_time(passive, 2 * trip);
+
+  MemoryTrace exposed(2);
+  program(exposed, 0,
+          {epoch(Epoch::start, proc_null, exposed.keep({.destinations = {1}})), put, epoch(Epoch::complete)});
+  program(
+      exposed, 1,
+      {compute(1), epoch(Epoch::post, proc_null, exposed.keep({.destinations = {0}})), epoch(Epoch::wait)});
+  expect_time(exposed, 1 + trip);
+}
+
+TEST_P(BothModels, CollectiveIoDoesNotCountItsWaitTwice) {
+  MemoryTrace trace(2);
+  program(trace, 0, {{.kind = Kind::io, .flags = flag::synchronising, .amount = 3}});
+  program(trace, 1, {compute(2), {.kind = Kind::io, .flags = flag::synchronising, .amount = 1}});
+  expect_time(trace, 3);
+  options.cpu_speedup = 2;
+  expect_time(trace, 2);
+}
+
+TEST_P(BothModels, PhasesLeaveOutTheSetUp) {
+  MemoryTrace trace(1);
+  program(trace, 0,
+          {compute(5), {.kind = Kind::phase, .root = 1}, compute(2), {.kind = Kind::phase}, compute(1)});
+  EXPECT_EQ(run(trace).phases, (std::map<int32_t, double>{{0, 1}, {1, 2}}));
+  options.phase = 1;
+  expect_time(trace, 2);
+  options.phase = 4;
+  EXPECT_THAT([&] { run(trace); }, ThrowsMessage<InputError>(HasSubstr("phases 0, 1")));
+}
+
+TEST_P(BothModels, RefusesFaultyPrograms) {
+  MemoryTrace cycle(2);
+  for (Rank rank : {0, 1}) program(cycle, rank, {send(1 - rank, mega, 4), recv(1 - rank, mega, 4)});
+  EXPECT_THAT([&] { run(cycle); },
+              ThrowsMessage<ProgramFault>(AllOf(HasSubstr("rank 0 is stuck in MPI_Send to rank 1, tag 4"),
+                                                HasSubstr("rank 1 is stuck in MPI_Send to rank 0"))));
+  MemoryTrace truncated(2);
+  truncated.add(0, send(1, 9));
+  truncated.add(1, recv(0, 8));
+  EXPECT_THAT([&] { run(truncated); },
+              ThrowsMessage<ProgramFault>(HasSubstr("receives 8 bytes, but rank 0 sends it 9")));
+
+  // Both only send, so neither is stuck.
+  MemoryTrace two_roots(2);
+  for (Rank rank : {0, 1}) two_roots.add(rank, collective(Collective::bcast, 8, rank));
+  EXPECT_THAT([&] { run(two_roots); }, ThrowsMessage<ProgramFault>(HasSubstr("collective calls differ")));
+}
+
+TEST_P(BothModels, ManyPendingMessagesKeepTheirOrder) {
+  // Any two of the messages swapped would be a truncation.
+  constexpr int tags = 100;
+  MemoryTrace trace(2);
+  trace.add(1, compute(1));
+  for (int round = 0; round < 3; ++round) {
+    for (int tag = 0; tag < tags; ++tag) {
+      trace.add(0, send(1, 1 + round * tags + tag, tag));
+      int wanted = round == 1 ? tag : tags - 1 - tag;
+      trace.add(1, recv(0, 1 + round * tags + wanted, round == 1 ? any_tag : wanted));
+    }
+  }
+  EXPECT_EQ(run(trace).messages, 3 * tags);
+}
+
+// Rounds of traffic, each of which ends before a rank begins the next.
+void add_random_round(MemoryTrace& trace, std::mt19937& random, int32_t tag) {
+  Rank ranks = trace.info().ranks;
+  auto size = [&] { return int64_t{1} << random() % 19; };
+  for (Rank rank = 0; rank < ranks; ++rank)
+    trace.add(rank, compute(static_cast<double>(random() % 4) * 1e-5));
+  if (random() % 3 == 0) {
+    Action call = collective(
+        std::array{Collective::bcast, Collective::allreduce, Collective::alltoall}[random() % 3], size());
+    bool overlapped = random() % 2 == 0;
+    for (Rank rank = 0; rank < ranks; ++rank)
+      program(trace, rank,
+              overlapped ? std::vector{immediate(call, 0), compute(1e-5), wait(0)} : std::vector{call});
+    return;
+  }
+  bool wildcards = random() % 2 == 0;
+  for (Rank left = 2 * ranks; left > 0; --left) {
+    auto from = static_cast<Rank>(random() % ranks);
+    auto to = static_cast<Rank>(random() % ranks);
+    trace.add(from, immediate(send(to, size(), tag), no_request));
+    trace.add(to, immediate(recv(wildcards ? any_source : from, 1 << 20, tag), no_request));
+    if (random() % 8 == 0) trace.add(to, {.kind = Kind::test_key, .flags = flag::newest});
+  }
+  for (Rank rank = 0; rank < ranks; ++rank) trace.add(rank, {.kind = Kind::wait_all});
+}
+
+std::unique_ptr<MemoryTrace> random_trace(unsigned seed) {
+  std::mt19937 random(seed);
+  auto trace = std::make_unique<MemoryTrace>(2 + random() % 11);
+  for (int32_t round = 0; round < 8; ++round) add_random_round(*trace, random, round);
+  return trace;
+}
+
+TEST(LogGp, SameBitsOnAnyNumberOfThreads) {
+  for (unsigned seed = 0; seed < 25; ++seed) {
+    auto trace = random_trace(seed);
+    Prediction one = predict(*trace, loggp);
+    for (int threads : {2, 3, 7}) {
+      Prediction many = predict(*trace, loggp, {.threads = threads});
+      ASSERT_EQ(many.simulated_time, one.simulated_time) << "seed " << seed;
+      ASSERT_EQ(many.mean.waiting, one.mean.waiting) << "seed " << seed;
+      ASSERT_EQ(many.mean.transfer, one.mean.transfer) << "seed " << seed;
+    }
+  }
+}
+
+struct Auditor : Observer {
+  void track_began(Track track, const Endpoint& parent) override { ends[track] = parent.time; }
+  void segment(const Segment& segment) override {
+    EXPECT_EQ(segment.begin, std::exchange(ends[segment.track], segment.end));
+    EXPECT_LT(segment.begin, segment.end);
+    if (segment.activity == Activity::blocked) EXPECT_LE(segment.cause->time, segment.end);
+  }
+  void matched(const Message& /*message*/) override { ++matches; }
+  void delivered(const Message& message, uint64_t /*action*/, double time) override {
+    ++deliveries;
+    EXPECT_LE(message.sender.time, time);
+  }
+
+  std::map<Track, double> ends;
+  uint64_t matches = 0;
+  uint64_t deliveries = 0;
+};
+
+TEST_P(BothModels, ObserverSeesAllTimeAndEachMessageOnce) {
+  for (unsigned seed = 0; seed < 15; ++seed) {
+    auto trace = random_trace(seed);
+    Auditor auditor;
+    Prediction observed = run(*trace, {.observer = &auditor});
+    EXPECT_EQ(observed.simulated_time, run(*trace).simulated_time);
+    EXPECT_EQ(auditor.ends[observed.last_rank], observed.simulated_time);
+    EXPECT_EQ(auditor.matches, observed.messages);
+    EXPECT_EQ(auditor.deliveries, observed.messages);
+  }
+}
+
+}  // namespace
+}  // namespace ti
