@@ -26,6 +26,8 @@ foreach(folder IN LISTS folders)
   endif()
 endforeach()
 
+include(cmake/Package.cmake)
+
 if(TICC_TESTS)
   enable_testing()
   add_subdirectory(test)

@@ -34,6 +34,7 @@ config.substitutions += [
     ("%root", config.source_dir),
     ("%build", config.build_dir),
     ("%plugin", f"{config.build_dir}/lib/TiccPass.so"),
+    ("%werror", config.werror),
     ("%python", config.python),
     ("%mpirun", "timeout 300 mpirun.openmpi"),
     ("%mpich_run", "timeout 300 mpirun.mpich"),
@@ -43,5 +44,7 @@ config.substitutions += [
 
 if os.path.isdir(os.path.join(config.shared_dir, "conformance")):
     config.available_features.add("shared")
+if os.path.exists(os.path.join(config.source_dir, ".git")):
+    config.available_features.add("git-checkout")
 if subprocess.run(["unshare", "--net", "true"], capture_output=True).returncode == 0:
     config.available_features.add("netns")
