@@ -1,4 +1,4 @@
-"""in_simgrid.py TRACE OUT: exports TRACE, and checks that SimGrid replays the export in the time that we do."""
+"""in_simgrid.py TRACE OUT: exports TRACE, and checks that SimGrid replays the export in our time."""
 
 import math
 import re
