@@ -29,6 +29,12 @@ bool has_unknown_size(const Action& action) {
          (action.recv.type == &unknown_type && (action.recv.count != 0 || any(&Lists::recv_counts)));
 }
 
+void prefetch_text(const RankState& state) {
+  constexpr size_t cache_line = 64;
+  for (size_t line = 0; line < 3; ++line)
+    __builtin_prefetch(state.lines.window.unread().data() + line * cache_line);
+}
+
 class TextReader : public Reader {
  public:
   TextReader(Survey& survey, Rank first, Rank end, Warnings& warnings)
@@ -43,6 +49,7 @@ class TextReader : public Reader {
 
   bool next(Rank rank, Action& action) override {
     RankState& state = states_[rank - first_];
+    if (&state != latest_) turn_to(state);
     return clean_.read(state, action) || read_general(rank, state, action);
   }
 
@@ -60,6 +67,18 @@ class TextReader : public Reader {
   }
 
  private:
+  // With thousands of ranks, each is out of the cache when its turn comes. Turns mostly go up the ranks.
+  void turn_to(const RankState& state) {
+    latest_ = &state;
+    prefetch_text(state);
+    if (states_.data() + states_.size() - &state <= 2) return;
+    const RankState& following = (&state)[1];
+    prefetch_text(following);
+    following.pending.prefetch();
+    __builtin_prefetch(&(&state)[2]);
+    __builtin_prefetch(&(&state)[2].lines.window);
+  }
+
   [[gnu::noinline]] bool read_general(Rank rank, RankState& state, Action& action) {
     if (state.ended) return false;
     if (!state.opened) {
@@ -138,6 +157,7 @@ class TextReader : public Reader {
   Warnings& warnings_;
   Rank first_;
   std::vector<RankState> states_;
+  const RankState* latest_ = nullptr;
   bool literal_;  // The text of `ti cat`, in which nothing was lost.
   CleanLineReader clean_;
   LineParser parser_;

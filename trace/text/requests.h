@@ -53,6 +53,8 @@ class PendingKeys {
  public:
   uint64_t size() const { return recent_.size() + older_size_; }
 
+  void prefetch() const { __builtin_prefetch(recent_.data() + recent_.size(), 1); }
+
   [[gnu::always_inline]] void add(RequestKey key) {
     if (recent_.size() == recent_.capacity()) make_room();
     recent_.push_back(key);
