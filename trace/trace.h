@@ -36,6 +36,10 @@ class Reader {
   virtual ~Reader() = default;
   // Overwrites `action`. False once the rank has no more.
   virtual bool next(Rank rank, Action& action) = 0;
+  // Hints that the rank will be read before long, and then that it is next, so that its state and then its
+  // buffer can be fetched into the cache.
+  virtual void expect_soon(Rank /*rank*/) const {}
+  virtual void expect_next(Rank /*rank*/) const {}
   // The share of its input that has been read, from 0 to 1.
   virtual double progress() const = 0;
 };

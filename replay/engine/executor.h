@@ -163,6 +163,7 @@ class Executor : public Ranks {
   bool take_messages(Lane& lane) {
     ended_.clear();
     lane.awaited.drain([&](Post* post) {
+      prefetch(&post->done);
       if (post->is(trait::acknowledged)) {
         post->done += post->latency;
         post->latency *= 2;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "replay/engine/lowering.h"
+#include "replay/engine/prefetch.h"
 #include "replay/engine/rank_state.h"
 
 namespace ti::engine {
@@ -21,10 +22,21 @@ class Ranks {
   Tally conclude();
 
  protected:
-  static void prefetch(const Lane& lane) {
-    for (size_t offset = 0; offset < sizeof(RankState); offset += 64)
-      __builtin_prefetch(reinterpret_cast<const char*>(&lane) + offset);
+  // The two stages of fetching what a lane needs to run.
+  void expect_soon(const Lane* lane) const {
+    prefetch<sizeof(RankState)>(lane);
+    // Its rank is in what has yet to be fetched.
+    size_t index =
+        (reinterpret_cast<uintptr_t>(lane) - reinterpret_cast<uintptr_t>(ranks_.data())) / sizeof(RankState);
+    if (index < ranks_.size()) reader_->expect_soon(first_ + static_cast<Rank>(index));
   }
+  void expect_next(const Lane* lane) const {
+    if (lane->awaited.front() != nullptr) prefetch<sizeof(Post)>(lane->awaited.front());
+    if (!lane->program.primitives.empty()) prefetch(&lane->program.primitives[0]);
+    reader_->expect_next(lane->rank);
+  }
+  // Fewer ranks stay in the cache by themselves.
+  bool worth_prefetching() const { return ranks_.size() > 1024; }
 
   // How long after a send is posted a probe sees it.
   virtual double latency_of(const Post& send) = 0;

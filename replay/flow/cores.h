@@ -30,17 +30,16 @@ class Cores {
     schedule(crowded);
   }
 
-  // Appends the lanes whose computations end before `horizon`, or at `now`.
+  // Appends the lanes whose computations end before `horizon`.
   void finish(double now, double horizon, std::vector<engine::Lane*>& finished) {
-    auto due = [&](double time) { return time < horizon || time <= now; };
-    while (!events_.empty() && due(events_.earliest())) {
+    while (events_.earliest() < horizon) {
       Crowded& crowded = *events_.top().item;
       crowded.advance(now);
       double speed = crowded.speed();
       do {
         finished.push_back(crowded.ends.top().item);
         crowded.ends.remove(0);
-      } while (!crowded.ends.empty() && due(now + (crowded.ends.earliest() - crowded.progress) / speed));
+      } while (!crowded.ends.empty() && now + (crowded.ends.earliest() - crowded.progress) / speed < horizon);
       schedule(crowded);
     }
   }

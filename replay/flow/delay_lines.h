@@ -16,43 +16,47 @@ class DelayLines {
   double next_end() const { return heap_.earliest(); }
 
   void push(FlowId flow, double now, double delay) {
-    if (flow >= waiting_.size()) waiting_.resize(flow + 1);
-    uint32_t index = std::bit_cast<uint64_t>(delay) * 0x9e3779b97f4a7c15 >> (64 - line_bits);
-    Waiting* const all = waiting_.data();
-    FlowId& last = last_of_line_[index];
-    all[flow] = {now + delay, absent, index};
-    // Two latencies may share a line. A flow that would overtake starts a new queue.
-    if (last != absent && all[last].end <= all[flow].end)
-      all[last].next = flow;
-    else
-      heap_.push(all[flow].end, flow);
-    last = flow;
+    auto index =
+        static_cast<uint32_t>(std::bit_cast<uint64_t>(delay) * 0x9e3779b97f4a7c15 >> (64 - line_bits));
+    Line& line = lines_[index];
+    double end = now + delay;
+    // Two latencies may share a line. A flow that would overtake waits in the heap by itself.
+    if (!line.flows.empty() && end < line.flows.back().end) return heap_.push(end, flow | lone_flow);
+    if (line.flows.empty()) heap_.push(end, index);
+    line.flows.push_back({end, flow});
   }
 
-  FlowId pop() {
-    FlowId flow = heap_.top().item;
-    const Waiting& waiting = waiting_[flow];
-    if (waiting.next != absent) {
-      heap_.replace_top(waiting_[waiting.next].end, waiting.next);
-    } else {
-      heap_.remove(0);
-      if (last_of_line_[waiting.line] == flow) last_of_line_[waiting.line] = absent;
+  // Appends the flows whose delay ends before `horizon`.
+  void finish(double horizon, std::vector<FlowId>& finished) {
+    while (heap_.earliest() < horizon) {
+      uint32_t item = heap_.top().item;
+      if ((item & lone_flow) != 0) {
+        finished.push_back(item & ~lone_flow);
+        heap_.remove(0);
+        continue;
+      }
+      auto& [flows, head] = lines_[item];
+      for (; head < flows.size() && flows[head].end < horizon; ++head) finished.push_back(flows[head].flow);
+      if (head * 2 >= flows.size()) flows.erase(flows.begin(), flows.begin() + std::exchange(head, 0));
+      flows.empty() ? heap_.remove(0) : heap_.change(0, flows[head].end);
     }
-    return flow;
   }
 
  private:
   static constexpr int line_bits = 8;
+  static constexpr uint32_t lone_flow = 1U << 31;
 
   struct Waiting {
     double end;
-    FlowId next;
-    uint32_t line;
+    FlowId flow;
+  };
+  struct Line {
+    std::vector<Waiting> flows;
+    uint32_t head = 0;
   };
 
-  std::vector<Waiting> waiting_;
-  std::vector<FlowId> last_of_line_ = std::vector<FlowId>(size_t{1} << line_bits, absent);
-  TimeHeap<FlowId> heap_;
+  std::vector<Line> lines_ = std::vector<Line>(size_t{1} << line_bits);
+  TimeHeap<uint32_t> heap_;
 };
 
 }  // namespace ti::flow

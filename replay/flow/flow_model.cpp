@@ -40,7 +40,9 @@ class FlowModel : public Executor<FlowModel> {
       sharing_.solve(now_);
       now_ = std::min({timers_.earliest(), latent_.next_end(), sharing_.next_end(), cores_.next_end()});
       if (now_ == never) break;
-      fire_events(now_ + settings_.precision);
+      // Late in a long run, the precision is below that of the clock.
+      double horizon = now_ + settings_.precision;
+      fire_events(horizon > now_ ? horizon : std::nextafter(now_, never));
     }
     if (!timers_.empty() || !cores_.idle() || flows_under_way_ != 0)
       throw InputError("the predicted time overflows; check the platform's speeds and the trace's amounts");
@@ -103,26 +105,54 @@ class FlowModel : public Executor<FlowModel> {
   }
 
   void run_lanes() {
+    auto resume = [this](Lane* lane) {
+      if (lane->activity != Activity::blocked)
+        spend(*lane, std::exchange(lane->activity, Activity::blocked), now_);
+      run(*lane);
+    };
     // Running a lane can wake others.
-    for (size_t i = 0; i < runnable_.size(); ++i) {
-      Lane& lane = *runnable_[i];
-      if (lane.activity != Activity::blocked)
-        spend(lane, std::exchange(lane.activity, Activity::blocked), now_);
-      run(lane);
+    while (!runnable_.empty()) {
+      running_.swap(runnable_);
+      runnable_.clear();
+      if (worth_prefetching())
+        in_stages<Lane*>(
+            running_, [this](Lane* lane) { expect_soon(lane); }, [this](Lane* lane) { expect_next(lane); },
+            resume);
+      else
+        std::ranges::for_each(running_, resume);
     }
-    runnable_.clear();
   }
 
   void fire_events(double horizon) {
-    auto due = [&](double time) { return time < horizon || time <= now_; };
-    if (due(sharing_.next_end())) {
-      finished_.clear();
-      sharing_.finish(now_, horizon, finished_);
-      for (FlowId flow : finished_) end_flow(post_of_flow_[flow]);
+    if (sharing_.next_end() < horizon) {
+      flows_.clear();
+      sharing_.finish(horizon, flows_);
+      end_flows();
     }
-    while (due(latent_.next_end())) sharing_.activate(latent_.pop(), now_);
-    for (; due(timers_.earliest()); timers_.remove(0)) runnable_.push_back(timers_.top().item);
-    if (due(cores_.next_end())) cores_.finish(now_, horizon, runnable_);
+    if (latent_.next_end() < horizon) {
+      flows_.clear();
+      latent_.finish(horizon, flows_);
+      sharing_.activate(flows_, now_);
+    }
+    if (timers_.earliest() < horizon) {
+      for (; timers_.earliest() < horizon; timers_.remove(0)) runnable_.push_back(timers_.top().item);
+      if (!timers_.empty() && worth_prefetching()) expect_soon(timers_.top().item);
+    }
+    if (cores_.next_end() < horizon) cores_.finish(now_, horizon, runnable_);
+  }
+
+  void end_flows() {
+    auto prefetch_partner = [](const Post* post) {
+      if (post->partner != nullptr) prefetch<sizeof(Post)>(post->partner);
+      if (post->waiter != nullptr) prefetch(post->waiter);
+    };
+    in_stages<FlowId>(
+        flows_, [this](FlowId flow) { prefetch<sizeof(Post)>(post_of_flow_[flow]); },
+        [&](FlowId flow) { prefetch_partner(post_of_flow_[flow]); },
+        [this](FlowId flow) {
+          if (const Post* recv = post_of_flow_[flow]->partner) prefetch(recv->waiter);
+        },
+        [this](FlowId flow) { end_flow(post_of_flow_[flow]); });
   }
 
   void begin_flow(Post* post) {
@@ -144,7 +174,7 @@ class FlowModel : public Executor<FlowModel> {
     if (latency > 0)
       latent_.push(flow, now_, latency);
     else
-      sharing_.activate(flow, now_);
+      sharing_.activate({&flow, 1}, now_);
   }
 
   void end_flow(Post* post) {
@@ -176,7 +206,8 @@ class FlowModel : public Executor<FlowModel> {
   DelayLines latent_;
   TimeHeap<Lane*> timers_;
   std::vector<Post*> post_of_flow_;
-  std::vector<FlowId> finished_;
+  std::vector<FlowId> flows_;
+  std::vector<Lane*> running_;
 };
 
 }  // namespace

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "replay/engine/prefetch.h"
+
 namespace ti::flow {
 namespace {
 
@@ -73,7 +75,29 @@ void Sharing::note_fatpipe(const Flow& flow, const Use& use) {
   link.binding = link.highest_ceiling > link.lowest_filling * slack;
 }
 
-void Sharing::activate(FlowId id, double now) {
+template <class Work>
+void Sharing::with_prefetching(std::span<const FlowId> flows, Work work) {
+  constexpr size_t links_in_cache = 2048;
+  if (links_.size() <= links_in_cache) {
+    for (FlowId flow : flows) work(flow);
+    return;
+  }
+  auto prefetch_flow = [this](FlowId flow) {
+    engine::prefetch(&flows_[flow]);
+    engine::prefetch(&flows_[flow].state);
+    engine::prefetch<128>(&uses_[size_t{flow} * stride_]);
+  };
+  auto prefetch_links = [this](FlowId flow) {
+    for (const Use& use : uses_of(flow)) engine::prefetch<128>(&links_[use.link]);
+  };
+  engine::in_stages(flows, prefetch_flow, prefetch_links, work);
+}
+
+void Sharing::activate(std::span<const FlowId> flows, double now) {
+  with_prefetching(flows, [&](FlowId flow) { add(flow, now); });
+}
+
+void Sharing::add(FlowId id, double now) {
   Flow& flow = flows_[id];
   double level = flow.ceiling;
   bool fits = true;
@@ -144,10 +168,9 @@ void Sharing::remove(FlowId id) {
   unused_flows_.push_back(id);
 }
 
-void Sharing::finish(double now, double horizon, std::vector<FlowId>& finished) {
+void Sharing::finish(double horizon, std::vector<FlowId>& finished) {
   size_t first = finished.size();
-  auto due = [&](double time) { return time < horizon || time <= now; };
-  while (!events_.empty() && due(events_.earliest())) {
+  while (events_.earliest() < horizon) {
     uint32_t event = events_.top().item;
     if ((event & link_event) == 0) {
       events_.remove(0, event_placer());
@@ -158,10 +181,11 @@ void Sharing::finish(double now, double horizon, std::vector<FlowId>& finished) 
     do {
       finished.push_back(link.ends.top().item);
       link.ends.remove(0, end_placer());
-    } while (!link.ends.empty() && due(link.clock_time + (link.ends.earliest() - link.clock) / link.level));
+    } while (!link.ends.empty() &&
+             link.clock_time + (link.ends.earliest() - link.clock) / link.level < horizon);
     schedule(event & ~link_event);
   }
-  for (size_t i = first; i < finished.size(); ++i) remove(finished[i]);
+  with_prefetching(std::span(finished).subspan(first), [this](FlowId flow) { remove(flow); });
 }
 
 }  // namespace ti::flow

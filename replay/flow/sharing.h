@@ -46,10 +46,10 @@ class Sharing {
 
   // A flow that ends when its level, summed over time, reaches `work`.
   FlowId create(const Demand& demand, double work);
-  void activate(FlowId flow, double now);
+  void activate(std::span<const FlowId> flows, double now);
 
-  // Appends the flows that end before `horizon`, or at `now`, and forgets them.
-  void finish(double now, double horizon, std::vector<FlowId>& finished);
+  // Appends the flows that end before `horizon`, and forgets them.
+  void finish(double horizon, std::vector<FlowId>& finished);
   // Must follow any activate() or finish() before time moves on.
   void solve(double now) {
     if (!arrivals_.empty() || !to_open_.empty()) solve_region(now);
@@ -127,6 +127,9 @@ class Sharing {
   }
   void leave(const Use& use);
   void note_fatpipe(const Flow& flow, const Use& use);
+  template <class Work>
+  void with_prefetching(std::span<const FlowId> flows, Work work);
+  void add(FlowId flow, double now);
   void remove(FlowId flow);
   void request_open(Slot slot, bool all) {
     LinkState& link = links_[slot];

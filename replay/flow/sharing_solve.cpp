@@ -297,7 +297,11 @@ void Sharing::commit(double now) {
   }
   for (FlowId id : free_) {
     flows_[id].state = State::held;
-    if (flows_[id].next_owner != flows_[id].owner) change_owner(id, now);
+    Flow& flow = flows_[id];
+    if (flow.next_owner == flow.owner) continue;
+    // Of two links that tie, either can own it.
+    bool tied = flow.owner < at_ceiling && links_[flow.owner].level <= flow.level * (1 + same_level / 8);
+    if (!tied) change_owner(id, now);
   }
   for (Slot slot : retimed_) {
     schedule(slot);

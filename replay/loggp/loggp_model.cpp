@@ -213,7 +213,10 @@ class LogGpModel : public Executor<LogGpModel> {
       while (!runnable_.empty()) {
         Lane* lane = runnable_.back();
         runnable_.pop_back();
-        if (!runnable_.empty()) prefetch(*runnable_.back());
+        if (size_t left = runnable_.size(); left >= 2 && worth_prefetching()) {
+          expect_next(runnable_[left - 1]);
+          expect_soon(runnable_[left - 2]);
+        }
         run(*lane);
         if (exchange_ == nullptr) continue;
         bool in_time = ++lanes_run_ % lanes_between_mail == 0;

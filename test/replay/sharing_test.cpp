@@ -89,12 +89,12 @@ std::vector<double> tuned_ends(const Case& input) {
   for (size_t begun = 0; begun < ends.size() || sharing.next_end() != never;) {
     double now = std::min(sharing.next_end(), begun < ends.size() ? input.flows[begun].start : never);
     std::vector<FlowId> finished;
-    sharing.finish(now, now, finished);
+    sharing.finish(std::nextafter(now, never), finished);
     for (FlowId flow : finished) ends[index_of.at(flow)] = now;
     for (; begun < ends.size() && input.flows[begun].start <= now; ++begun) {
       FlowId flow = sharing.create(input.flows[begun].demand, input.flows[begun].work);
       index_of[flow] = begun;
-      sharing.activate(flow, now);
+      sharing.activate({&flow, 1}, now);
     }
     sharing.solve(now);
   }

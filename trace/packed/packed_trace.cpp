@@ -77,6 +77,9 @@ class PackedReader : public Reader {
     }
   }
 
+  void expect_soon(Rank rank) const override { __builtin_prefetch(&streams_[rank - first_]); }
+  void expect_next(Rank rank) const override { __builtin_prefetch(streams_[rank - first_].unread().data()); }
+
   double progress() const override {
     return total_bytes_ == 0 ? 1 : static_cast<double>(bytes_read_) / static_cast<double>(total_bytes_);
   }

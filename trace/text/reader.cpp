@@ -53,6 +53,17 @@ class TextReader : public Reader {
     return clean_.read(state, action) || read_general(rank, state, action);
   }
 
+  void expect_soon(Rank rank) const override {
+    __builtin_prefetch(&states_[rank - first_]);
+    __builtin_prefetch(reinterpret_cast<const char*>(&states_[rank - first_]) + 64);
+  }
+
+  void expect_next(Rank rank) const override {
+    const char* line = states_[rank - first_].lines.window.unread().data();
+    __builtin_prefetch(line);
+    __builtin_prefetch(line + FileWindow::padding);
+  }
+
   double progress() const override {
     double done = 0;
     for (const RankState& state : states_) {
