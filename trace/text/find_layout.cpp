@@ -72,13 +72,24 @@ std::optional<Relocation> relocate(const std::string& index, const std::string& 
   return std::nullopt;
 }
 
+// Before any name is kept, so that the refusal takes no memory.
+void refuse_too_many(FileWindow window, const std::string& index) {
+  if (window.end_offset() - window.offset() <= max_ranks) return;
+  Rank names = 0;
+  for_each_entry(std::move(window), index, [&](std::string_view, uint64_t) {
+    if (++names > max_ranks)
+      throw SyntaxError(fmt::format("the index is above the limit of {} ranks", max_ranks));
+    return true;
+  });
+}
+
 std::unique_ptr<Layout> from_index(const std::string& index, Spool& spool, Definitions& definitions) {
+  constexpr size_t capacity = 16 << 10;
+  refuse_too_many(spool.open(index, capacity), index);
   std::vector<RankFile> files;
   std::optional<Relocation> way;
-  for_each_entry(spool.open(index, 16 << 10), index, [&](std::string_view line, uint64_t number) {
+  for_each_entry(spool.open(index, capacity), index, [&](std::string_view line, uint64_t number) {
     if (line.size() >= PATH_MAX) throw SyntaxError("the line is neither an action nor the name of a file");
-    if (files.size() == max_ranks)
-      throw SyntaxError(fmt::format("the index is above the limit of {} ranks", max_ranks));
     std::string name = to_name(line);
     if (!way && !(way = relocate(index, name)))
       throw SyntaxError(
