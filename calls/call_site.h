@@ -1,0 +1,33 @@
+// Where the pass and the runtime meet. Compiled programs keep these names and this layout.
+#pragma once
+
+#include <cstdint>
+
+namespace ti::calls {
+
+// The pass emits one for each call site, as a writable global.
+struct CallSite {
+  const char* call;  // "MPI_Send"
+  const char* file;
+  const char* function;
+  uint32_t line;
+  uint32_t cache;  // Zero at first; the runtime's own.
+};
+
+// MPI_Send(arguments) becomes __ticc_MPI_Send(site, arguments).
+inline constexpr char entry_prefix[] = "__ticc_";
+// void(CallSite*): the site of this thread's next MPI call, for a call that cannot be rewritten.
+inline constexpr char hand_over_symbol[] = "__ticc_at";
+
+// Thread-local uint64_t: the operations that this thread has done.
+inline constexpr char work_symbol[] = "__ticc_work";
+// Thread-local uint8_t: set before a call that may sleep.
+inline constexpr char may_sleep_symbol[] = "__ticc_may_sleep";
+// bool(void* callee, void** known): true if the callee is foreign code, whose time the runtime now measures
+// until void() `leave_symbol`. Otherwise it may store the callee in `known`, and need not be asked again.
+inline constexpr char enter_symbol[] = "__ticc_enter";
+inline constexpr char leave_symbol[] = "__ticc_leave";
+// The eight bytes before the first instruction of a function whose work is counted.
+inline constexpr uint64_t counted_mark = 0x6b726f77'63636974;
+
+}  // namespace ti::calls
