@@ -1,1 +1,2 @@
-ticc_library(trace ticc_support)
+find_library(LIBDW dw REQUIRED)
+ticc_library(trace ticc_support ${LIBDW})

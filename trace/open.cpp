@@ -2,6 +2,7 @@
 
 #include "support/error.h"
 #include "support/file.h"
+#include "trace/native/native_trace.h"
 #include "trace/packed/packed_trace.h"
 #include "trace/text/text_trace.h"
 #include "trace/trace.h"
@@ -11,6 +12,7 @@ namespace {
 
 // Text has no signature, so it comes last.
 std::unique_ptr<Trace> open_by_contents(const std::string& path, const OpenOptions& options) {
+  if (is_native_trace(path)) return open_native_trace(path, options);
   if (is_packed_trace(path)) return open_packed_trace(path);
   return open_text_trace(path, options);
 }

@@ -1,0 +1,338 @@
+#include "trace/native/rank_reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "support/error.h"
+#include "trace/validate.h"
+
+namespace ti::native {
+namespace {
+
+constexpr double seconds_per_nanosecond = 1e-9;
+
+// MPI libraries and their transports draw the line between eager and rendezvous in this range.
+constexpr int64_t always_eager_bytes = 1024;
+constexpr int64_t never_eager_bytes = 256 << 10;
+
+bool carries_no_call(Kind kind) {
+  return kind == Kind::compute || kind == Kind::sleep || kind > Kind::failed;
+}
+
+// The two halves of a sendrecv that returns at once.
+Action split_off_send(Action& action, int32_t request) {
+  Action send = action;
+  send.kind = Kind::send;
+  send.flags =
+      (action.flags & (flag::nonblocking | flag::unfinished | flag::timing_dependent)) | flag::continued;
+  send.request = request;
+  send.recv = {};
+  send.received = unknown_size;
+  action.kind = Kind::recv;
+  action.send = {};
+  return send;
+}
+
+}  // namespace
+
+RankReader::RankReader(Shared& shared, std::string path, Rank rank, uint64_t length, uint32_t flags,
+                       size_t buffer_bytes)
+    : shared_(shared),
+      window_(std::move(path), sizeof(Header), length, buffer_bytes),
+      rank_(rank),
+      threaded_((flags & file_flag::threaded) != 0) {}
+
+void RankReader::fail(const std::string& cause) const {
+  throw InputError(window_.path(), 0,
+                   fmt::format("the record at byte {} is damaged: {}", record_offset_, cause));
+}
+
+// The window's padding lets the caller load a whole word.
+inline const uint8_t* RankReader::take(size_t bytes) {
+  if (window_.unread().size() < bytes && !window_.ensure(bytes)) fail("it is cut off");
+  const auto* data = reinterpret_cast<const uint8_t*>(window_.unread().data());
+  window_.consume(bytes);
+  return data;
+}
+
+inline uint64_t RankReader::fixed(size_t bytes) {
+  if (bytes == 0) return 0;
+  uint64_t word = 0;
+  std::memcpy(&word, take(bytes), sizeof word);
+  return word & (UINT64_MAX >> (64 - 8 * bytes));
+}
+
+inline uint64_t RankReader::number() {
+  uint64_t value = 0;
+  for (int shift = 0; shift < 64; shift += 7) {
+    uint8_t byte = *take(1);
+    value |= uint64_t{byte & 0x7fU} << shift;
+    if (byte < 0x80) return value;
+  }
+  fail("a number is too long");
+}
+
+uint64_t RankReader::number_up_to(uint64_t most, const char* what) {
+  uint64_t value = number();
+  if (value > most) fail(fmt::format("{} is out of range", what));
+  return value;
+}
+
+template <typename Integer>
+Integer RankReader::narrow(int64_t value) const {
+  if (!std::in_range<Integer>(value)) fail("a number is out of range");
+  return static_cast<Integer>(value);
+}
+
+// Of something that takes at least a byte for each element.
+uint64_t RankReader::length() { return number_up_to(window_.end_offset() - window_.offset(), "a length"); }
+
+std::string RankReader::text() {
+  uint64_t size = length();
+  return {reinterpret_cast<const char*>(take(size)), size};
+}
+
+template <typename Integer>
+void RankReader::read_list(std::vector<Integer>& list, uint64_t size) {
+  list.clear();
+  for (uint64_t i = 0; i < size; ++i) list.push_back(narrow<Integer>(unzigzag(number())));
+}
+
+template <typename Definition>
+const Definition* RankReader::defined(const std::vector<const Definition*>& table, int64_t number) const {
+  if (static_cast<uint64_t>(number) >= table.size()) fail("it uses something that is not defined");
+  return table[number];
+}
+
+void RankReader::read_site() {
+  Site site;
+  site.call = text();
+  site.file = text();
+  site.function = text();
+  site.line = number_up_to(UINT32_MAX, "a line");
+  uint64_t address = number();
+  uint64_t stamp = number();
+  if (address != 0) shared_.symbols.locate({site.file, stamp, address}, site);
+  sites_.push_back(shared_.definitions.intern(site));
+}
+
+void RankReader::read_datatype() {
+  Datatype type;
+  type.code = narrow<int32_t>(unzigzag(number()));
+  if (type.code != derived_code && simgrid_datatype(type.code) == nullptr) fail("its datatype is unknown");
+  type.size = static_cast<int64_t>(number_up_to(max_message_bytes, "a datatype's size"));
+  for (uint64_t runs = length(); runs > 0; --runs) {
+    auto code = static_cast<int32_t>(number_up_to(INT32_MAX, "a datatype"));
+    auto count = static_cast<int64_t>(number_up_to(max_message_bytes, "a datatype's length"));
+    if (simgrid_datatype(code) == nullptr || count == 0) fail("its datatype is unknown");
+    type.signature.push_back({code, count});
+  }
+  datatypes_.push_back(shared_.definitions.intern(type));
+}
+
+void RankReader::read_communicator() {
+  uint64_t id = number();
+  auto size = static_cast<Rank>(number_up_to(shared_.ranks, "a communicator's size"));
+  auto first_group_size = static_cast<Rank>(number_up_to(size, "a group's size"));
+  if (first_group_size == 0) fail("a group is empty");
+  const Communicator* known = shared_.definitions.find_communicator(id);
+  if (known != nullptr && (known->size() != size || known->first_group_size() != first_group_size))
+    fail("another rank gives this communicator other members");
+
+  // Every member defines it, so only the first pays for the list.
+  std::vector<Rank> members;
+  for (int64_t position = 0; position < size;) {
+    auto count = static_cast<int64_t>(number_up_to(size - position, "a run of members"));
+    auto first = static_cast<int64_t>(number_up_to(shared_.ranks - 1, "a member"));
+    int64_t step = narrow<Rank>(unzigzag(number()));
+    int64_t last = first + (count - 1) * step;
+    if (count == 0 || last < 0 || last >= shared_.ranks) fail("a member is out of range");
+    for (int64_t i = 0; known == nullptr && i < count; ++i)
+      members.push_back(static_cast<Rank>(first + i * step));
+    position += count;
+  }
+  if (known == nullptr) {
+    Communicator comm(id, members, first_group_size);
+    for (Rank position = 0; position < size; ++position)
+      if (comm.position_of(members[position]) != position) fail("a communicator lists a rank twice");
+    known = shared_.definitions.intern(std::move(comm));
+  }
+  communicators_.push_back(known);
+}
+
+Side RankReader::side_of(const Shape::Side& side) const {
+  if (side.count < 0) fail("a count is negative");
+  return {narrow<Rank>(side.peer), narrow<int32_t>(side.tag), side.count, defined(datatypes_, side.type)};
+}
+
+Action RankReader::action_of(const Shape& shape) const {
+  Action action;
+  action.kind = static_cast<Kind>(narrow<uint8_t>(shape.kind));
+  if (carries_no_call(action.kind)) fail("its kind is unknown; a later version of ti may know it");
+  auto variant = narrow<uint8_t>(shape.variant);
+  switch (action.kind) {
+    case Kind::send: action.mode = static_cast<SendMode>(variant); break;
+    case Kind::collective: action.collective = static_cast<Collective>(variant); break;
+    case Kind::rma: action.rma = static_cast<Rma>(variant); break;
+    case Kind::epoch: action.epoch = static_cast<Epoch>(variant); break;
+    case Kind::create:
+    case Kind::destroy: action.object = static_cast<Object>(variant); break;
+    default: break;
+  }
+  action.reduction = static_cast<Reduction>(narrow<uint8_t>(shape.reduction));
+  action.flags = narrow<uint16_t>(shape.flags);
+  action.root = narrow<Rank>(shape.root);
+  action.send = side_of(shape.send);
+  action.recv = side_of(shape.recv);
+  action.comm = defined(communicators_, shape.comm);
+  action.site = defined(sites_, shape.site);
+  action.label = defined(labels_, shape.label);
+  return action;
+}
+
+void RankReader::read_shape() {
+  int slot = *take(1) - first_slot;
+  if (slot < 0) fail("a slot is out of range");
+  ShapeFields fields = default_fields;
+  for (uint64_t present = number_up_to((1 << shape_field_count) - 1, "a shape's set of fields"); present != 0;
+       present &= present - 1)
+    fields.values[std::countr_zero(present)] = unzigzag(number());
+  auto shape = std::bit_cast<Shape>(fields);
+  if (shape.received_bytes < 0 || shape.received_bytes > 7) fail("a width is out of range");
+  if ((shape.flags & flag::nonblocking) != 0 && (shape.parts & part::request) == 0)
+    fail("it lacks its request");
+  if (static_cast<size_t>(slot) >= slots_.size()) slots_.resize(slot + 1);
+  slots_[slot] = {action_of(shape), narrow<uint8_t>(shape.parts), static_cast<uint8_t>(shape.received_bytes),
+                  true};
+}
+
+// Reads up to the end of the call's compute. True if there is any.
+inline bool RankReader::begin_call(uint8_t code, Action& compute) {
+  size_t slot = code - first_slot;
+  if (slot >= slots_.size() || !slots_[slot].defined) fail("its shape is not defined");
+  call_ = &slots_[slot];
+  state_ = *take(1);
+  received_ = fixed(call_->received_bytes);
+  match_ = fixed((call_->parts & part::match) != 0 ? match_bytes : 0);
+  tally_ = fixed((call_->parts & part::tally) != 0 ? tally_bytes : 0);
+  uint64_t time = number();
+  if (time == 0) return false;
+  compute = Action{.kind = Kind::compute, .amount = static_cast<double>(time >> 1)};
+  if ((time & 1) != 0) {
+    uint64_t work = number();
+    compute.work = work >> 1;
+    if ((work & 1) != 0) compute.uncounted = static_cast<double>(number());
+  }
+  return true;
+}
+
+// What became known after the call was first written.
+inline void RankReader::apply_outcome(Action& action) const {
+  if (received_ != 0) action.received = static_cast<int64_t>(received_ - 1);
+  if (auto peer = static_cast<uint32_t>(match_); peer != 0) {
+    action.recv.peer = narrow<Rank>(peer - 1);
+    action.recv.tag = static_cast<int32_t>((match_ >> 32) - 1);
+  }
+  if ((call_->parts & part::tally) != 0) {
+    if (action.kind == Kind::poll)
+      action.send.count = static_cast<int64_t>(tally_);
+    else
+      action.amount = static_cast<double>(tally_) * (action.kind == Kind::io ? seconds_per_nanosecond : 1);
+  }
+  if (state_ == 0) return;
+  if ((state_ & state::unfinished) != 0) action.flags |= flag::unfinished;
+  if ((state_ & state::cancelled) != 0) action.flags |= flag::cancelled;
+  if ((state_ & state::truncated) != 0) action.flags |= flag::truncated;
+  if ((state_ & state::overlapped) != 0) action.flags |= flag::nonblocking | flag::timing_dependent;
+}
+
+inline void RankReader::read_parts(Action& action, Lists& lists) {
+  auto request = [&] { return static_cast<int32_t>(number_up_to(max_request_number, "a request")); };
+  uint8_t parts = call_->parts;
+  if ((parts & part::request) != 0) action.request = request();
+  second_request_ = (parts & part::second_request) != 0 ? request() : no_request;
+  // With threads, a blocking call has a request in case it is overlapped.
+  bool may_block = action.kind == Kind::send || action.kind == Kind::recv || action.kind == Kind::sendrecv ||
+                   action.kind == Kind::collective;
+  if (may_block && !action.has(flag::nonblocking)) action.request = no_request;
+  if ((parts & (part::request_list | part::peer_lists)) == 0) return;
+
+  read_list(lists.requests, (parts & part::request_list) != 0 ? length() : 0);
+  auto peer_list_length = [&] { return (parts & part::peer_lists) != 0 ? unzigzag(number()) : 0; };
+  read_list(lists.send_counts, peer_list_length());
+  read_list(lists.recv_counts, peer_list_length());
+  read_list(lists.destinations, peer_list_length());
+  read_list(lists.sources, peer_list_length());
+  action.lists = &lists;
+}
+
+// The calls of several threads are in one stream, in the order in which they happened. That order must not
+// become a rule that the program never had.
+void RankReader::adapt_to_threads(Action& action) const {
+  // Another thread may have taken the message by now. The receive that follows does the waiting.
+  if (action.kind == Kind::probe && !action.has(flag::unfinished))
+    action = Action{.kind = Kind::local, .flags = flag::timing_dependent, .site = action.site};
+  // If it was eager in the run but not in the replay, it would hold up the thread that is to receive.
+  if (action.kind == Kind::send && action.mode == SendMode::standard && !action.has(flag::unfinished) &&
+      action.send.bytes() > always_eager_bytes && action.send.bytes() <= never_eager_bytes &&
+      !action.has(flag::timing_dependent))
+    action.mode = SendMode::buffered;
+}
+
+inline void RankReader::finish_call(Action& action, Lists& lists) {
+  action = call_->action;
+  apply_outcome(action);
+  read_parts(action, lists);
+  bool varies = match_ != 0 || (action.lists != nullptr) || std::max(received_, tally_) > max_message_bytes;
+  if (!call_->checked || varies) {
+    if (std::string why = why_invalid(action, rank_); !why.empty()) fail(why);
+    call_->checked = !varies;
+  }
+  if (action.kind == Kind::wait && action.lists != nullptr && lists.requests.size() == 1) {
+    action.request = lists.requests[0];
+    action.lists = nullptr;
+  }
+  if (threaded_) adapt_to_threads(action);
+}
+
+bool RankReader::next(Action& action, Lists& lists) {
+  if (!queued_.empty()) {
+    action = queued_.back();
+    queued_.pop_back();
+    return true;
+  }
+  while (true) {
+    if (call_ != nullptr) {
+      finish_call(action, lists);
+      call_ = nullptr;
+      if ((state_ & state::withdrawn) != 0) continue;
+      if (action.kind == Kind::sendrecv && action.has(flag::nonblocking))
+        queued_.push_back(split_off_send(action, second_request_));
+      return true;
+    }
+    if (!window_.ensure(1)) return false;
+    record_offset_ = window_.offset();
+    uint8_t code = *take(1);
+    if (code >= first_slot) {
+      if (begin_call(code, action)) return true;
+      continue;
+    }
+    switch (static_cast<Code>(code)) {
+      case Code::site: read_site(); break;
+      case Code::label: labels_.push_back(shared_.definitions.intern_label(text())); break;
+      case Code::datatype: read_datatype(); break;
+      case Code::communicator: read_communicator(); break;
+      case Code::shape: read_shape(); break;
+      case Code::sleep:
+        action =
+            Action{.kind = Kind::sleep, .amount = static_cast<double>(number()) * seconds_per_nanosecond};
+        return true;
+      default: fail("its code is unknown");
+    }
+  }
+}
+
+}  // namespace ti::native

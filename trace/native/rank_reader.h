@@ -1,0 +1,89 @@
+// Decodes one rank's file into actions.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "trace/action.h"
+#include "trace/file_window.h"
+#include "trace/native/format.h"
+#include "trace/native/symbols.h"
+
+namespace ti::native {
+
+// What the ranks of a trace share.
+struct Shared {
+  Rank ranks = 0;
+  Definitions definitions;
+  Symbols symbols;
+};
+
+class RankReader {
+ public:
+  RankReader(Shared& shared, std::string path, Rank rank, uint64_t length, uint32_t flags,
+             size_t buffer_bytes);
+
+  // Any lists of the action go to `lists`. False at the end.
+  bool next(Action& action, Lists& lists);
+
+  uint64_t offset() const { return window_.offset(); }
+
+ private:
+  struct Slot {
+    Action action;
+    uint8_t parts = 0;
+    uint8_t received_bytes = 0;
+    bool defined = false;
+    bool checked = false;
+  };
+
+  [[noreturn]] void fail(const std::string& cause) const;
+  const uint8_t* take(size_t bytes);
+  uint64_t fixed(size_t bytes);
+  uint64_t number();
+  uint64_t number_up_to(uint64_t most, const char* what);
+  template <typename Integer>
+  Integer narrow(int64_t value) const;
+  uint64_t length();
+  std::string text();
+  template <typename Integer>
+  void read_list(std::vector<Integer>& list, uint64_t size);
+  template <typename Definition>
+  const Definition* defined(const std::vector<const Definition*>& table, int64_t number) const;
+
+  void read_site();
+  void read_datatype();
+  void read_communicator();
+  void read_shape();
+  Side side_of(const Shape::Side& side) const;
+  Action action_of(const Shape& shape) const;
+
+  bool begin_call(uint8_t code, Action& compute);
+  void finish_call(Action& action, Lists& lists);
+  void apply_outcome(Action& action) const;
+  void read_parts(Action& action, Lists& lists);
+  void adapt_to_threads(Action& action) const;
+
+  Shared& shared_;
+  FileWindow window_;
+  Rank rank_;
+  bool threaded_;
+  uint64_t record_offset_ = 0;
+
+  std::vector<Slot> slots_;
+  std::vector<const Site*> sites_ = {nullptr};
+  std::vector<const std::string*> labels_ = {nullptr};
+  std::vector<const Datatype*> datatypes_ = {&byte_type};
+  std::vector<const Communicator*> communicators_ = {nullptr};
+
+  // The call whose compute has been given out, and whose parts are next in the file.
+  Slot* call_ = nullptr;
+  uint8_t state_ = 0;
+  uint64_t received_ = 0;
+  uint64_t match_ = 0;
+  uint64_t tally_ = 0;
+  int32_t second_request_ = no_request;
+  std::vector<Action> queued_;  // The send of a non-blocking sendrecv.
+};
+
+}  // namespace ti::native
