@@ -1,0 +1,21 @@
+// The plugin's steps. Each returns whether it changed the module.
+#pragma once
+
+#include <string_view>
+
+namespace llvm {
+class Module;
+}
+
+namespace ti::pass {
+
+// Gives each MPI call its site. Runs before any optimisation.
+bool rewrite_call_sites(llvm::Module& module);
+
+// Makes each function count its operations. Runs after optimisation.
+bool count_work(llvm::Module& module);
+
+// False if the last flag for this warning was -Wno-ti-NAME.
+bool is_warning_enabled(std::string_view name);
+
+}  // namespace ti::pass
