@@ -1,0 +1,120 @@
+// A rank has one stream of actions, however many threads call MPI. Each thread measures the gaps between its
+// own calls, and adds only the part that other threads have not added meanwhile. So threads that compute side
+// by side count once.
+
+#include "runtime/call.h"
+
+#include "runtime/meanings/meanings.h"
+#include "runtime/sites.h"
+#include "runtime/stream.h"
+#include "runtime/work.h"
+
+namespace ti::runtime {
+namespace {
+
+using Handler = int (*)(Call&);
+constexpr Handler handlers[] = {
+#define TI_MEANING(name, text) meaning::name,
+#include "calls/meanings.def"
+#undef TI_MEANING
+};
+
+// What a loop does between two polls, if it does nothing but poll.
+constexpr uint64_t spin_nanoseconds = 250;
+constexpr uint64_t spin_work = 100;
+
+bool is_spin(const Gap& gap) {
+  if (gap.sleep != 0) return false;
+  if (gap.compute.work == 0) return gap.compute.time < spin_nanoseconds;
+  return gap.compute.work < spin_work && gap.compute.uncounted < spin_nanoseconds;
+}
+
+void adopt_thread() {
+  thread.clock.start(recorder.last_return);
+  thread.credited_at_return = recorder.credited;
+  if (++recorder.threads > 1 && recorder.concurrent) stream.set_flag(native::file_flag::threaded);
+}
+
+void leave_out_overlap(Gap& gap, uint64_t now) {
+  uint64_t overlap = recorder.credited - thread.credited_at_return;
+  uint64_t whole = gap.compute.time;
+  gap.sleep = excess(gap.sleep, excess(overlap, whole));
+  gap.compute.time = excess(whole, overlap);
+  // Where threads take turns, the others spin while one is in MPI.
+  if (!recorder.concurrent)
+    gap.compute.time = std::min(gap.compute.time, tick_rate.nanoseconds(excess(now, recorder.last_return)));
+  if (gap.compute.time == whole) return;
+  double kept = static_cast<double>(gap.compute.time) / static_cast<double>(whole);
+  for (uint64_t* part : {&gap.compute.work, &gap.compute.uncounted})
+    *part = static_cast<uint64_t>(static_cast<double>(*part) * kept);
+}
+
+void account_for_gap(const Call& call) {
+  uint64_t now = call.entered_at;
+  if (!thread.clock.started()) [[unlikely]]
+    adopt_thread();
+  bool alone = recorder.threads == 1;
+  Gap gap = thread.clock.enter(now, alone, recorder.last_return);
+  if (counts_work()) {
+    add_counted_work(gap, now, excess(now, thread.clock.left_at()));
+    stream.set_flag(native::file_flag::counted_work);
+  }
+  bool spins = thread.polled && call.polls() && is_spin(gap);
+  thread.polled = false;
+  if (spins) return;
+  if (!alone) [[unlikely]]
+    leave_out_overlap(gap, now);
+  recorder.credited += gap.compute.time + gap.sleep;
+  stream.add(gap);
+}
+
+// An exception or a longjmp from an error handler has left a call.
+void close_abandoned_call() {
+  if (recorder.concurrent) pthread_mutex_lock(&recorder.mutex);
+  stream.abandon(thread.in_flight);
+  restart_clock();
+  if (recorder.concurrent) pthread_mutex_unlock(&recorder.mutex);
+  thread.frame = 0;
+}
+
+}  // namespace
+
+void restart_clock() {
+  thread.clock.leave();
+  recorder.last_return = thread.clock.left_at();
+  thread.credited_at_return = recorder.credited;
+  if (counts_work()) restart_work_count(recorder.last_return);
+}
+
+bool admits_unusual(Origin origin, uintptr_t frame) {
+  // A call within a call lies at least a Call further down the stack.
+  if (thread.frame != 0 && recorder.active && frame + sizeof(Call) > thread.frame) close_abandoned_call();
+  if (thread.frame != 0) return thread.runs_callbacks && !origin.profiled && recorder.active;
+  return recorder.active || calls::info_of(origin.call).meaning == calls::Meaning::init;
+}
+
+int Call::run_with_callbacks() const {
+  restart_clock();
+  thread.runs_callbacks = true;
+  int result = run();
+  thread.runs_callbacks = false;
+  return result;
+}
+
+int record(Call& call, uintptr_t frame) {
+  uintptr_t outer_frame = std::exchange(thread.frame, frame);
+  bool outer_runs_callbacks = std::exchange(thread.runs_callbacks, false);
+  if (recorder.concurrent) pthread_mutex_lock(&recorder.mutex);
+  call.key.where = take_site(call, frame);
+  if (recorder.active) account_for_gap(call);
+
+  int result = handlers[static_cast<int>(call.info.meaning)](call);
+
+  thread.frame = outer_frame;
+  thread.runs_callbacks = outer_runs_callbacks;
+  if (recorder.active) restart_clock();
+  if (recorder.concurrent) pthread_mutex_unlock(&recorder.mutex);
+  return result;
+}
+
+}  // namespace ti::runtime

@@ -1,0 +1,66 @@
+// Measures what one thread does between two MPI calls.
+#pragma once
+
+#include "runtime/ticks.h"
+#include "trace/native/format.h"
+
+namespace ti::runtime {
+
+// In nanoseconds.
+struct Gap {
+  native::Compute compute;
+  uint64_t sleep = 0;
+};
+
+class ComputeClock {
+ public:
+  // At a thread's first call: it has been running since `since`, in ticks.
+  void start(uint64_t since);
+
+  // At a call's entry. `alone` says that no other thread calls MPI. Any sleep ends no earlier than
+  // `last_return`, when some thread last left MPI.
+  Gap enter(uint64_t now, bool alone, uint64_t last_return) {
+    uint64_t wall = excess(now, left_at_ + tick_rate.reading_cost());
+    if (wall <= period_) [[likely]]
+      return {{tick_rate.nanoseconds(wall)}};
+    return long_gap(now, tick_rate.nanoseconds(wall), alone, last_return);
+  }
+
+  // The nanoseconds that the thread has run since `entered_at`, in a call that does not wait.
+  uint64_t time_in_call(uint64_t entered_at);
+
+  // At a call's return.
+  void leave() {
+    left_at_ = ticks();
+    if (left_at_ - sampled_at_ > period_) [[unlikely]]
+      forget_time_off();
+  }
+
+  bool started() const { return period_ != 0; }
+  uint64_t left_at() const { return left_at_; }
+
+ private:
+  // Nanoseconds since the last sample.
+  struct Sample {
+    uint64_t off = 0;     // Off the processor,
+    uint64_t asleep = 0;  // and of that, by its own choice.
+    uint64_t others = 0;  // The processor time of the other threads.
+  };
+
+  Sample sample(uint64_t now);
+  uint64_t time_asleep(uint64_t off);
+  Gap long_gap(uint64_t now, uint64_t wall, bool alone, uint64_t last_return);
+  void forget_time_off();
+
+  uint64_t left_at_ = 0;  // These four are in ticks.
+  uint64_t sampled_at_ = 0;
+  uint64_t others_sampled_at_ = 0;
+  uint64_t period_ = 0;
+  uint64_t cpu_ = 0;  // These three are totals, in nanoseconds.
+  uint64_t others_cpu_ = 0;
+  uint64_t queued_ = 0;
+  long sleeps_ = 0;
+  bool others_run_ = false;
+};
+
+}  // namespace ti::runtime

@@ -1,0 +1,145 @@
+// The start and the end of a recording.
+
+#include "runtime/collect.h"
+#include "runtime/folder.h"
+#include "runtime/meanings/meanings.h"
+#include "runtime/operation.h"
+#include "runtime/sites.h"
+
+namespace ti::runtime {
+namespace {
+
+int open_sessions = 0;  // MPI_Init counts as one.
+uint64_t started_at = 0;
+MPI_Group world = MPI_GROUP_NULL;
+
+bool is_spawned() {
+  MPI_Comm parent = MPI_COMM_NULL;
+  PMPI_Comm_get_parent(&parent);
+  return parent != MPI_COMM_NULL;
+}
+
+// Returns the level of thread support.
+int find_world(const Call& call) {
+  int level = MPI_THREAD_MULTIPLE;
+  if (!call.has(Role::session)) {
+    PMPI_Comm_group(MPI_COMM_WORLD, &world);
+    PMPI_Query_thread(&level);
+  }
+#if MPI_VERSION >= 4
+  if (call.has(Role::session))
+    PMPI_Group_from_session_pset(*static_cast<MPI_Session*>(call.session), "mpi://WORLD", &world);
+#endif
+  PMPI_Group_rank(world, &recorder.rank);
+  PMPI_Group_size(world, &recorder.ranks);
+  return level;
+}
+
+int open_file() {
+  if (int error = folder.claim(recorder.rank, recorder.ranks); error != 0) return error;
+  int file = folder.create_file(recorder.rank);
+  if (file < 0) return errno;
+  native::Header header{.version = native::version,
+                        .run = folder.run(),
+                        .rank = recorder.rank,
+                        .ranks = recorder.ranks,
+                        .library = TICC_MPI};
+  std::memcpy(header.magic, native::magic, sizeof native::magic);
+  return stream.open(file, header);
+}
+
+// A rank that cannot write goes through the same steps as the others, to no effect.
+void start_recording(const Call& call) {
+  if (find_world(call) == MPI_THREAD_MULTIPLE) {
+    recorder.concurrent = true;
+    pthread_mutex_lock(&recorder.mutex);
+  }
+  if (int error = open_file(); error != 0) folder.warn(error);
+  // The child shares the mapped file, and must leave it alone.
+  pthread_atfork(nullptr, nullptr, [] { recorder.active = false; });
+  find_bindings();
+  start_scopes(world);
+  stream.note(call, {.kind = Kind::init});
+  tick_rate.end();
+  recorder.active = recorder.ever_started = true;
+  recorder.threads = 1;
+  open_sessions = 1;
+  thread.clock.start(0);
+  restart_clock();
+  started_at = ticks();
+}
+
+void close_trace(const Call& call) {
+  if (stream.is_open()) {
+    stream.header().elapsed = tick_rate.nanoseconds(excess(call.entered_at, started_at));
+    if (stream.error() == 0) stream.set_flag(native::file_flag::complete);
+  }
+  recorder.active = false;
+  stream.close();
+}
+
+void mention_missing_sites() {
+  const char* preloaded = std::getenv("LD_PRELOAD");
+  if (recorder.rank != 0 || recorder.saw_compiled_site || bindings.size != 0 ||
+      (preloaded != nullptr && std::strstr(preloaded, "libticc-") != nullptr))
+    return;
+  say("note: the ticc pass did not compile this program, so its calls have a file and a line only where it "
+      "has "
+      "debug information; use ticc as the compiler, or add -g");
+}
+
+}  // namespace
+
+int meaning::init(Call& call) {
+  if (recorder.active) {
+    int result = perform(call, Note{});
+    open_sessions += result == MPI_SUCCESS ? 1 : 0;
+    return result;
+  }
+  tick_rate.begin();
+  int result = call.run();
+  if (result != MPI_SUCCESS || variable_is("TI_RECORD", "0")) return result;
+  if (recorder.ever_started) {
+    if (recorder.rank == 0)
+      say("warning: MPI was started again after it had ended, and that part is not recorded");
+  } else if (call.has(Role::session) || !is_spawned()) {
+    start_recording(call);
+  }
+  return result;
+}
+
+int meaning::finalize(Call& call) {
+  if (--open_sessions > 0) return perform(call, Note{});
+  mention_missing_sites();
+  if (!call.has(Role::session) && should_collect()) {
+    stream.note(call, {.kind = Kind::finalize});
+    close_trace(call);
+    collect_files();
+    PMPI_Group_free(&world);
+    return call.run();
+  }
+  // Callbacks may yet make communicators, which takes the world's group; MPI frees it itself.
+  Written written = stream.note(call, {.kind = Kind::finalize, .state = native::state::unfinished});
+  int result = call.run_with_callbacks();
+  stream.withdraw(written);
+  stream.note(call, {.kind = Kind::finalize});
+  close_trace(call);
+  return result;
+}
+
+int meaning::abort(Call& call) { return perform(call, Note{}); }
+
+int meaning::phase(Call& call) {
+  return perform(call, [](Description& action) {
+    action.shape = {.kind = stored(Kind::phase), .root = action.call.key.number};
+  });
+}
+
+int meaning::unmodelled(Call& call) {
+  recorder.has_outsiders = true;
+  return perform(call,
+                 Note{.kind = Kind::unmodelled,
+                      .label = stream.label("it involves processes outside the recorded MPI_COMM_WORLD")});
+}
+
+}  // namespace ti::runtime

@@ -1,0 +1,135 @@
+// A call that the pass did not compile is known by its return address. If that lies in one of MPI's own
+// language bindings, the program's address is further up the stack. Unwinding to it takes microseconds, so
+// that is done once for each address, which also shows how far up the next return address lies.
+
+#include "runtime/sites.h"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <link.h>
+
+#include <climits>
+
+#include "runtime/stream.h"
+#include "trace/native/stamp.h"
+
+namespace ti::runtime {
+namespace {
+
+constexpr int max_frames = 12;
+constexpr int max_frame_words = 4096;
+constexpr int varies = -1;
+
+Vector<AddressRange> binding_segments;
+HashMap<int> frame_words;     // By a return address in a binding: how far up the next one is.
+HashMap<bool> known_callers;  // The addresses that unwinding has confirmed.
+HashMap<int64_t> site_numbers;
+
+bool in_binding(uintptr_t address) {
+  for (const AddressRange& segment : binding_segments)
+    if (segment.holds(address)) return true;
+  return false;
+}
+
+int add_binding(dl_phdr_info* module, size_t /*size*/, void* /*unused*/) {
+  bool is_binding = false;
+  for (const char* name : {"/libmpi_mpifh", "/libmpi_usempi", "/libmpi_cxx", "/libmpichfort", "/libmpichcxx",
+                           "/libmpifort", "/libmpicxx"})
+    is_binding |= std::strstr(module->dlpi_name, name) != nullptr;
+  for (const ElfW(Phdr) & segment : std::span(module->dlpi_phdr, is_binding ? module->dlpi_phnum : 0))
+    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0)
+      binding_segments.push_back({module->dlpi_addr + segment.p_vaddr, segment.p_memsz});
+  return 0;
+}
+
+// Zero if a frame's size is not known.
+uintptr_t caller_by_known_frames(const uintptr_t* slot) {
+  while (in_binding(*slot)) {
+    int words = frame_words.find(*slot);
+    if (words <= 0) return 0;
+    slot += words;
+  }
+  return *slot;
+}
+
+uintptr_t caller_by_unwinding(const uintptr_t* slot) {
+  void* frames[max_frames];
+  int count = backtrace(frames, max_frames);
+  int next = 0;
+  while (next < count && bits_of(frames[next++]) != *slot) {
+  }
+  for (; next < count && in_binding(*slot); ++next) {
+    int words = 1;
+    while (words < max_frame_words && slot[words] != bits_of(frames[next])) ++words;
+    if (words == max_frame_words) break;
+    int known = frame_words.find(*slot);
+    frame_words.set(*slot, known == 0 || known == words ? words : varies);
+    slot += words;
+  }
+  known_callers.set(*slot, true);
+  return *slot;
+}
+
+uintptr_t caller_of(const uintptr_t* slot) {
+  if (!in_binding(*slot)) return *slot;
+  uintptr_t caller = caller_by_known_frames(slot);
+  return known_callers.find(caller) ? caller : caller_by_unwinding(slot);
+}
+
+int64_t define_by_address(const char* call, uintptr_t address) {
+  Dl_info info{};
+  link_map* module = nullptr;
+  if (dladdr1(handle_from<void*>(address - 1), &info, reinterpret_cast<void**>(&module), RTLD_DL_LINKMAP) ==
+      0)
+    return stream.define_site({.call = call});
+  char resolved[PATH_MAX];
+  const char* path = realpath(module->l_name[0] != '\0' ? module->l_name : "/proc/self/exe", resolved);
+  if (path == nullptr) path = info.dli_fname;
+  return stream.define_site({.call = call,
+                             .file = path,
+                             .function = info.dli_sname != nullptr ? info.dli_sname : "",
+                             .address = address - module->l_addr,
+                             .stamp = native::stamp_of(path)});
+}
+
+}  // namespace
+
+void find_bindings() {
+  binding_segments.clear();
+  dl_iterate_phdr(add_binding, nullptr);
+  uintptr_t begin = UINTPTR_MAX;
+  uintptr_t end = 0;
+  for (const AddressRange& segment : binding_segments) {
+    begin = std::min(begin, segment.begin);
+    end = std::max(end, segment.begin + segment.size);
+  }
+  bindings = {begin, excess(end, begin)};
+}
+
+uint64_t unusual_site(const Call& call, uintptr_t frame) {
+  // A binding or another tool may make other calls before the one that the site is for.
+  if (thread.site != nullptr && std::strcmp(thread.site->call, call.info.name) == 0) {
+    thread.site->cache = static_cast<uint32_t>(call.key.call) + 1;
+    recorder.saw_compiled_site = true;
+    return bits_of(std::exchange(thread.site, nullptr));
+  }
+  return caller_of(return_slot(frame)) | Key::by_address;
+}
+
+int64_t site_number(const Key& key) {
+  // One indirect call can reach several functions.
+  uint64_t identity = mix(key.where, static_cast<uint64_t>(key.call));
+  int64_t number = site_numbers.find(identity);
+  if (number != 0) return number;
+  const char* call = calls::info_of(key.call).name;
+  if ((key.where & Key::by_address) != 0) {
+    number = define_by_address(call, key.where & ~Key::by_address);
+  } else {
+    const auto* site = handle_from<const calls::CallSite*>(key.where);
+    number = stream.define_site({call, site->file, site->function, site->line});
+  }
+  site_numbers.set(identity, number);
+  return number;
+}
+
+}  // namespace ti::runtime

@@ -1,0 +1,24 @@
+// The runtime's side of --ti-count-work.
+#pragma once
+
+#include "runtime/compute_clock.h"
+
+// The names in calls/call_site.h.
+extern "C" {
+[[gnu::visibility("default")]] extern constinit thread_local uint64_t __ticc_work;
+[[gnu::visibility("default")]] extern constinit thread_local uint8_t __ticc_may_sleep;
+}
+
+namespace ti::runtime {
+
+// True once this thread has run counted code.
+inline bool counts_work() { return __ticc_work != 0; }
+
+// At a call's entry: adds the work since the last call, and the time that no count covers. `wall` is the
+// gap's length in ticks.
+void add_counted_work(Gap& gap, uint64_t now, uint64_t wall);
+
+// At a call's return.
+void restart_work_count(uint64_t now);
+
+}  // namespace ti::runtime
