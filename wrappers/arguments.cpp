@@ -1,0 +1,158 @@
+#include "wrappers/arguments.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+#include <stdexcept>
+#include <utility>
+
+namespace ti::wrappers {
+namespace {
+
+constexpr int max_response_depth = 16;
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
+  return std::find(choices.begin(), choices.end(), word) != choices.end();
+}
+
+bool takes_next_word(std::string_view flag) {
+  return is_one_of(
+      flag,
+      {"-o",       "-x",        "-I",          "-L",       "-D",          "-U",           "-B",
+       "-J",       "-T",        "-u",          "-z",       "-MF",         "-MT",          "-MQ",
+       "-MJ",      "-include",  "-imacros",    "-isystem", "-iquote",     "-idirafter",   "-isysroot",
+       "-iprefix", "-Xclang",   "-Xflang",     "-Xlinker", "-Xassembler", "-mllvm",       "-target",
+       "--param",  "--sysroot", "-module-dir", "-arch",    "-rpath",      "-include-pch", "-Xpreprocessor"});
+}
+
+bool stops_before_linking(std::string_view flag) {
+  return is_one_of(flag, {"-c", "-S", "-E", "-M", "-MM", "-r", "-fsyntax-only", "--precompile", "--analyze"});
+}
+
+// Open MPI's spellings and MPICH's.
+std::string query_in(std::string_view flag) {
+  if (flag.starts_with("--")) flag.remove_prefix(1);
+  if (is_one_of(flag, {"-show", "-showme", "-link-info", "-link_info"})) return "all";
+  if (is_one_of(flag, {"-compile-info", "-compile_info"})) return "compile-command";
+  return std::string(flag.starts_with("-showme:") ? flag.substr(flag.find(':') + 1) : "");
+}
+
+// As GCC splits them.
+Words words_of_response_file(std::istream& file) {
+  Words words;
+  char quote = 0;
+  bool in_word = false;
+  for (char c = 0; file.get(c);) {
+    if (quote == 0 && std::isspace(static_cast<unsigned char>(c)) != 0) {
+      in_word = false;
+      continue;
+    }
+    if (!in_word) words.emplace_back();
+    in_word = true;
+    if (c == '\\' && file.get(c))
+      words.back() += c;
+    else if (c == quote || (quote == 0 && (c == '"' || c == '\'')))
+      quote = quote == 0 ? c : '\0';
+    else
+      words.back() += c;
+  }
+  return words;
+}
+
+bool uses_mpi_f08(const std::string& path) {
+  std::string extension = std::filesystem::path(path).extension();
+  if (!extension.starts_with(".f") && !extension.starts_with(".F")) return false;
+  std::ifstream source(path);
+  for (std::string line; std::getline(source, line);) {
+    std::erase_if(line, [](char c) { return c == ' ' || c == '\t' || c == ':'; });
+    for (char& c : line) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    if (line.starts_with("usempi_f08")) return true;
+  }
+  return false;
+}
+
+class Parser {
+ public:
+  // Adds what is meant for the compiler to `passed`. True if that is every word as it stands.
+  bool parse(const Words& words, Words& passed, int depth) {
+    bool unchanged = true;
+    for (const std::string& word : words) {
+      std::error_code ignored;
+      if (word.starts_with('@') && depth < max_response_depth &&
+          std::filesystem::is_regular_file(word.substr(1), ignored)) {
+        std::ifstream file(word.substr(1));
+        Words inner;
+        bool keeps_file = parse(words_of_response_file(file), inner, depth + 1);
+        if (keeps_file) inner = {word};
+        passed.insert(passed.end(), inner.begin(), inner.end());
+        unchanged &= keeps_file;
+      } else if (!awaiting_.empty() || !take_own_flag(word)) {
+        note(word);
+        passed.push_back(word);
+      } else {
+        unchanged = false;
+      }
+    }
+    return unchanged;
+  }
+
+  Request request;
+
+ private:
+  bool take_own_flag(const std::string& word) {
+    if (std::string query = query_in(word); !query.empty()) {
+      request.query = query;
+    } else if (word == "--ti-count-work") {
+      if (!request.counts_work) request.pass_options.emplace_back("-ticc-count-work");
+      request.counts_work = true;
+    } else if (word.starts_with("--ti-")) {
+      throw std::runtime_error("unknown option '" + word + "'; did you mean '--ti-count-work'?");
+    } else if (word.starts_with("-Wti-")) {
+      request.pass_options.push_back("-ticc-warning=" + word.substr(5));
+    } else if (word.starts_with("-Wno-ti-")) {
+      request.pass_options.push_back("-ticc-warning=no-" + word.substr(8));
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void note(const std::string& word) {
+    if (std::string flag = std::exchange(awaiting_, ""); !flag.empty()) {
+      if (flag == "-x") language_ = word;
+    } else if (takes_next_word(word)) {
+      awaiting_ = word;
+    } else if (word == "-" || !word.starts_with('-') || word.starts_with("-l")) {
+      note_input(word);
+    } else if (word.starts_with("-x")) {
+      language_ = word.substr(2);
+    } else {
+      request.links &= !stops_before_linking(word);
+      request.uses_openmp |= word == "-fopenmp" || word == "-fopenmp=libomp";
+    }
+  }
+
+  void note_input(const std::string& path) {
+    request.has_input = true;
+    bool by_name = language_.empty() || language_ == "none";
+    request.only_headers &= by_name ? is_one_of(std::filesystem::path(path).extension().native(),
+                                                {".h", ".hh", ".hpp", ".hxx", ".H"})
+                                    : language_.ends_with("-header");
+    if (is_fortran() && request.f08_source.empty() && uses_mpi_f08(path)) request.f08_source = path;
+  }
+
+  std::string awaiting_;  // The flag that the next word belongs to.
+  std::string language_;
+};
+
+}  // namespace
+
+Request parse_arguments(const Words& arguments) {
+  Parser parser;
+  parser.parse(arguments, parser.request.passed, 0);
+  if (parser.request.has_input && parser.request.only_headers) parser.request.links = false;
+  return parser.request;
+}
+
+}  // namespace ti::wrappers

@@ -1,0 +1,25 @@
+// What the user asks of a wrapper.
+#pragma once
+
+#include <string>
+
+#include "wrappers/toolchain.h"
+
+namespace ti::wrappers {
+
+struct Request {
+  Words passed;        // For the compiler.
+  Words pass_options;  // For the pass.
+  std::string query;   // "command", "compile", "libs" and so on; empty to compile.
+  bool has_input = false;
+  bool links = true;
+  bool only_headers = true;
+  bool uses_openmp = false;
+  bool counts_work = false;
+  std::string f08_source;  // A source that uses the mpi_f08 module.
+};
+
+// Throws std::runtime_error.
+Request parse_arguments(const Words& arguments);
+
+}  // namespace ti::wrappers

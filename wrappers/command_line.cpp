@@ -1,0 +1,90 @@
+#include "wrappers/command_line.h"
+
+#include <stdexcept>
+
+namespace ti::wrappers {
+namespace {
+
+Words& operator+=(Words& words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
+}
+
+// These come before the user's flags, so that the user's own -Rpass wins.
+Words pass_flags(const Toolchain& tools, const Request& request) {
+  if (tools.driver == Driver::other) return {};
+  std::string plugin = tools.library_folder + "/TiccPass.so";
+  // Asking for remarks makes the compiler keep lines, with no debug section in its output.
+  Words flags = {"-fpass-plugin=" + plugin, "-Rpass=ticc-none"};
+  // Options are parsed before pass plugins load, so it must also load earlier.
+  if (tools.driver == Driver::flang) {
+    if (!request.pass_options.empty()) flags += {"-Xflang", "-load", "-Xflang", plugin};
+    for (const std::string& option : request.pass_options) flags += {"-mllvm", option};
+    return flags;
+  }
+  if (!request.pass_options.empty()) flags.push_back("-fplugin=" + plugin);
+  for (const std::string& option : request.pass_options) flags += {"-Xclang", "-mllvm", "-Xclang", option};
+  return flags;
+}
+
+// First and always, or calls from precompiled libraries would go straight to MPI.
+Words runtime_flags(const Toolchain& tools) {
+  return {"-L" + tools.library_folder, "-Wl,-rpath," + tools.library_folder,
+          "-Wl,--push-state,--no-as-needed", "-lticc-" + tools.mpi, "-Wl,--pop-state"};
+}
+
+// Clang would warn about flags that a step does not use, as when it assembles.
+Words quietly(const Toolchain& tools, const Words& flags) {
+  if (tools.driver != Driver::clang) return flags;
+  Words words = {"--start-no-unused-arguments"};
+  words += flags;
+  return words += {"--end-no-unused-arguments"};
+}
+
+Words values_of(const Words& flags, std::string_view prefix) {
+  Words values;
+  for (const std::string& flag : flags)
+    if (flag.starts_with(prefix)) values.push_back(flag.substr(prefix.size()));
+  return values;
+}
+
+}  // namespace
+
+Words command_line(const Toolchain& tools, const Request& request) {
+  Words words = tools.compiler;
+  // As with --version or -v: a library would make the compiler link.
+  if (!request.has_input) return words += request.passed;
+
+  words += quietly(tools, pass_flags(tools, request));
+  if (tools.driver == Driver::flang) words.push_back("-I" + tools.module_folder);
+  if (request.links) words += runtime_flags(tools);
+  words += request.passed;
+  Words search = tools.mpi_compile_flags;
+  if (request.uses_openmp && tools.driver != Driver::other) search += openmp_search_flags(request.links);
+  words += quietly(tools, search);
+  if (request.links) words += tools.mpi_link_flags;
+  return words;
+}
+
+// Build systems hand the partial answers to a compiler of their own, so those lack the pass.
+Words answer_query(const Toolchain& tools, Request request) {
+  const std::string& query = request.query;
+  Words link = runtime_flags(tools);
+  link += tools.mpi_link_flags;
+  if (query == "all" || query == "compile-command") {
+    request.has_input = true;
+    request.links &= query == "all";
+    return command_line(tools, request);
+  }
+  if (query == "command") return tools.compiler;
+  if (query == "compile") return tools.mpi_compile_flags;
+  if (query == "link") return link;
+  if (query == "incdirs") return values_of(tools.mpi_compile_flags, "-I");
+  if (query == "libdirs") return values_of(link, "-L");
+  if (query == "libs") return values_of(link, "-l");
+  if (query == "version") return {wrapper_name, TICC_VERSION, "for", tools.mpi};
+  throw std::runtime_error("unknown option '--showme:" + query +
+                           "'; the choices are command, compile, link, incdirs, libdirs, libs and version");
+}
+
+}  // namespace ti::wrappers

@@ -1,0 +1,34 @@
+// The compiler, the MPI library and our own parts that a wrapper puts together.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace ti::wrappers {
+
+using Words = std::vector<std::string>;
+
+// "ticc", "ticxx" or "tifort".
+extern const char* const wrapper_name;
+
+enum class Driver { clang, flang, other };
+
+struct Toolchain {
+  Words compiler;
+  Driver driver = Driver::clang;  // Only LLVM's compilers load the pass.
+  std::string mpi;                // "openmpi" or "mpich"
+  Words mpi_compile_flags;
+  Words mpi_link_flags;
+  std::string library_folder;
+  std::string module_folder;  // Has mpi.mod for flang.
+};
+
+bool is_fortran();
+
+// From the environment and the install. Throws std::runtime_error.
+Toolchain find_toolchain(bool needs_gfortran);
+
+// Flags that point clang or flang to another version's OpenMP runtime, if they have none of their own.
+Words openmp_search_flags(bool linking);
+
+}  // namespace ti::wrappers
