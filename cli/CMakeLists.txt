@@ -7,4 +7,7 @@ target_link_libraries(ti PRIVATE CLI11::CLI11 ticc_support)
 foreach(library export analysis replay platform trace)
   target_link_libraries(ti PRIVATE $<TARGET_NAME_IF_EXISTS:ticc_${library}>)
 endforeach()
+add_custom_command(TARGET ti POST_BUILD COMMAND ti manual -o ${PROJECT_BINARY_DIR}/share)
+
 install(TARGETS ti RUNTIME DESTINATION bin)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/share/man ${PROJECT_BINARY_DIR}/share/bash-completion DESTINATION share)

@@ -10,8 +10,6 @@
 namespace ti::cli {
 namespace {
 
-bool is_positional(const Option& option) { return !option.names.starts_with('-'); }
-
 std::vector<std::string> flags_of(const Command& command) {
   std::vector<std::string> flags = {"--help", "-h"};
   for (const Option& option : command.options)
