@@ -1,6 +1,6 @@
 // Gives each MPI call a static record of its file, line and function.
 //
-// A C call becomes a call to the runtime's entry of the same name, with the record as a first argument. Some
+// A C call becomes a call to the runtime's entry of the same name, with the record as a last argument. Some
 // calls cannot be redirected: a Fortran binding, a variadic function, a function pointer, or a function that
 // this module defines or declares in its own way. Those stay, and the record is handed over just before.
 
@@ -113,21 +113,13 @@ class Rewriter {
                               "ticc.site");
   }
 
-  // The old call's attributes, with its parameters one place on.
-  static AttributeList shifted_attributes(const CallBase& call) {
-    AttributeList old = call.getAttributes();
-    SmallVector<AttributeSet> parameters(1);
-    for (unsigned i = 0; i < call.arg_size(); ++i) parameters.push_back(old.getParamAttrs(i));
-    return AttributeList::get(call.getContext(), old.getFnAttrs(), old.getRetAttrs(), parameters);
-  }
-
   void redirect(CallBase& call, const CallInfo& info) {
-    SmallVector<Type*> types = {pointer_};
-    append_range(types, call.getFunctionType()->params());
+    SmallVector<Type*> types(call.getFunctionType()->params());
+    types.push_back(pointer_);
     FunctionCallee entry = module_.getOrInsertFunction(std::string(calls::entry_prefix) + info.name,
                                                        FunctionType::get(call.getType(), types, false));
-    SmallVector<Value*> arguments = {make_site(call, info)};
-    append_range(arguments, call.args());
+    SmallVector<Value*> arguments(call.args());
+    arguments.push_back(make_site(call, info));
 
     IRBuilder<> builder(&call);
     CallBase* redirected = nullptr;
@@ -135,7 +127,7 @@ class Rewriter {
       redirected = builder.CreateInvoke(entry, invoke->getNormalDest(), invoke->getUnwindDest(), arguments);
     else
       redirected = builder.CreateCall(entry, arguments);
-    redirected->setAttributes(shifted_attributes(call));
+    redirected->setAttributes(call.getAttributes());
     redirected->takeName(&call);
     call.replaceAllUsesWith(redirected);
     call.eraseFromParent();

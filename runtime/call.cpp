@@ -68,10 +68,16 @@ void account_for_gap(const Call& call) {
   stream.add(gap);
 }
 
+bool next_call_may_repeat() {
+  return recorder.active && recorder.threads == 1 && !recorder.concurrent && !recorder.holds_messages &&
+         thread.frame == 0 && stream.is_settled();
+}
+
 // An exception or a longjmp from an error handler has left a call.
 void close_abandoned_call() {
   if (recorder.concurrent) pthread_mutex_lock(&recorder.mutex);
-  stream.abandon(thread.in_flight);
+  native::Record record{thread.in_flight};
+  stream.set_state(record, native::state::withdrawn);
   restart_clock();
   if (recorder.concurrent) pthread_mutex_unlock(&recorder.mutex);
   thread.frame = 0;
@@ -105,7 +111,9 @@ int record(Call& call, uintptr_t frame) {
   uintptr_t outer_frame = std::exchange(thread.frame, frame);
   bool outer_runs_callbacks = std::exchange(thread.runs_callbacks, false);
   if (recorder.concurrent) pthread_mutex_lock(&recorder.mutex);
-  call.key.where = take_site(call, frame);
+  recorder.repeater = nullptr;
+  thread.in_flight = 0;
+  call.key.where = take_site(call.key.call, frame);
   if (recorder.active) account_for_gap(call);
 
   int result = handlers[static_cast<int>(call.info.meaning)](call);
@@ -113,6 +121,7 @@ int record(Call& call, uintptr_t frame) {
   thread.frame = outer_frame;
   thread.runs_callbacks = outer_runs_callbacks;
   if (recorder.active) restart_clock();
+  if (next_call_may_repeat()) recorder.repeater = &thread;
   if (recorder.concurrent) pthread_mutex_unlock(&recorder.mutex);
   return result;
 }

@@ -10,11 +10,15 @@
 
 namespace ti::runtime {
 
+struct ThreadState;
+
 struct Recorder {
+  const ThreadState* repeater = nullptr;  // The thread whose next call may take the way of repeat.h.
   bool active = false;
   bool concurrent = false;  // MPI_THREAD_MULTIPLE: `mutex` guards all that the runtime keeps.
   bool ever_started = false;
-  bool has_outsiders = false;  // The program has reached processes outside its world.
+  bool has_outsiders = false;   // The program has reached processes outside its world.
+  bool holds_messages = false;  // MPI_Mprobe has matched some that are yet to be received.
   bool saw_compiled_site = false;
   int rank = 0;
   int ranks = 0;
@@ -30,7 +34,7 @@ struct ThreadState {
   bool runs_callbacks = false;      // The call in progress may run the program's own code.
   bool polled = false;              // The last call found nothing.
   uint64_t credited_at_return = 0;
-  native::Record in_flight;
+  uint64_t in_flight = 0;  // The offset of the unfinished record of the call in progress.
   ComputeClock clock;
 };
 

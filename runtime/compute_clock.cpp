@@ -92,7 +92,8 @@ ComputeClock::Sample ComputeClock::sample(uint64_t now) {
   return sample;
 }
 
-Gap ComputeClock::long_gap(uint64_t now, uint64_t wall, bool alone, uint64_t last_return) {
+Gap ComputeClock::long_gap(uint64_t now, bool alone, uint64_t last_return) {
+  uint64_t wall = tick_rate.nanoseconds(now - left_at_);
   Sample sampled = sample(now);
   uint64_t running = excess(wall, sampled.off);
   uint64_t asleep =

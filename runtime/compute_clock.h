@@ -20,10 +20,15 @@ class ComputeClock {
   // At a call's entry. `alone` says that no other thread calls MPI. Any sleep ends no earlier than
   // `last_return`, when some thread last left MPI.
   Gap enter(uint64_t now, bool alone, uint64_t last_return) {
+    uint64_t time = short_gap(now);
+    return time != too_long ? Gap{{time}} : long_gap(now, alone, last_return);
+  }
+
+  // The nanoseconds since the last call, if they are so few that the cheap clock will do.
+  static constexpr uint64_t too_long = UINT64_MAX;
+  uint64_t short_gap(uint64_t now) const {
     uint64_t wall = excess(now, left_at_ + tick_rate.reading_cost());
-    if (wall <= period_) [[likely]]
-      return {{tick_rate.nanoseconds(wall)}};
-    return long_gap(now, tick_rate.nanoseconds(wall), alone, last_return);
+    return wall <= period_ ? tick_rate.nanoseconds(wall) : too_long;
   }
 
   // The nanoseconds that the thread has run since `entered_at`, in a call that does not wait.
@@ -49,7 +54,7 @@ class ComputeClock {
 
   Sample sample(uint64_t now);
   uint64_t time_asleep(uint64_t off);
-  Gap long_gap(uint64_t now, uint64_t wall, bool alone, uint64_t last_return);
+  Gap long_gap(uint64_t now, bool alone, uint64_t last_return);
   void forget_time_off();
 
   uint64_t left_at_ = 0;  // These four are in ticks.

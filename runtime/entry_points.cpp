@@ -9,8 +9,8 @@
 #include <cstdio>
 #include <tuple>
 
-#include "runtime/call.h"
 #include "runtime/folder.h"
+#include "runtime/repeat.h"
 
 namespace ti::runtime {
 namespace {
@@ -45,6 +45,15 @@ struct Interceptor;
 
 template <typename... Parameters, Role... roles>
 struct Interceptor<int(Parameters...), roles...> {
+  template <calls::CallId id>
+  [[gnu::always_inline]] static int enter(bool profiled, void* frame, Parameters... parameters) {
+    if constexpr (can_repeat(id)) {
+      auto* next = reinterpret_cast<int (*)(Parameters...)>(next_functions[static_cast<int>(id)][profiled]);
+      if (int result = 0; repeat<id, roles...>(result, next, bits_of(frame), parameters...)) return result;
+    }
+    return call({id, profiled}, frame, parameters...);
+  }
+
   template <typename Function = int(Parameters...)>
   [[gnu::noinline]] static int call(Origin origin, void* frame, Parameters... parameters) {
     auto* next = reinterpret_cast<Function*>(next_function(origin));
@@ -93,18 +102,17 @@ using enum ti::calls::Role;
 #define TI_EXPORT extern "C" __attribute__((visibility("default")))
 
 // No tail calls: the frame must still be there when its return address is read.
-#define TI_DEFINE(symbol, profiled, name, ...)                                              \
-  TI_EXPORT __attribute__((disable_tail_calls, noinline)) int symbol(                       \
-      TI_EACH(TI_PARAMETER, name, __VA_ARGS__)) {                                           \
-    return Interceptor<decltype(PMPI_##name) __VA_OPT__(, ) __VA_ARGS__>::call(             \
-        {CallId::name, profiled},                                                           \
-        __builtin_frame_address(0) __VA_OPT__(, ) TI_EACH(TI_ARGUMENT, name, __VA_ARGS__)); \
+#define TI_DEFINE(symbol, profiled, name, ...)                                                        \
+  TI_EXPORT __attribute__((disable_tail_calls, noinline)) int symbol(                                 \
+      TI_EACH(TI_PARAMETER, name, __VA_ARGS__)) {                                                     \
+    return Interceptor<decltype(PMPI_##name) __VA_OPT__(, ) __VA_ARGS__>::enter<CallId::name>(        \
+        profiled, __builtin_frame_address(0) __VA_OPT__(, ) TI_EACH(TI_ARGUMENT, name, __VA_ARGS__)); \
   }
 
 #define TI_CALL(name, meaning, ...)                                                                         \
   TI_DEFINE(MPI_##name, false, name, __VA_ARGS__)                                                           \
   TI_DEFINE(PMPI_##name, true, name, __VA_ARGS__)                                                           \
-  TI_EXPORT int __ticc_MPI_##name(CallSite* site __VA_OPT__(, ) TI_EACH(TI_PARAMETER, name, __VA_ARGS__)) { \
+  TI_EXPORT int __ticc_MPI_##name(TI_EACH(TI_PARAMETER, name, __VA_ARGS__) __VA_OPT__(, ) CallSite* site) { \
     ti::runtime::thread.site = site;                                                                        \
     return MPI_##name(TI_EACH(TI_ARGUMENT, name, __VA_ARGS__));                                             \
   }

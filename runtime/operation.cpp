@@ -84,10 +84,9 @@ void take_back(Posted& posted) {
 }
 
 void keep_request(const Posted& posted, const Call& call) {
-  Request& request = requests.add(call.requests);
-  request.number = posted.request;
+  Request& request = requests.add(call.requests, posted.request, posted.written.record);
   request.second_number = posted.second_request;
-  request.record = posted.written.record;
+
   request.keeps_time = posted.kind == Kind::io;
 }
 
@@ -163,9 +162,9 @@ int perform(Call& call, Describe describe) {
 
   Posted posted;
   post(posted, call, describe);
-  thread.in_flight = posted.written.record;
+  thread.in_flight = posted.written.record.offset;
   int result = call.run();
-  thread.in_flight.state = 0;
+
   if (result != MPI_SUCCESS) [[unlikely]] {
     bool moved_data =
         posted.kind == Kind::recv || posted.kind == Kind::sendrecv || posted.kind == Kind::collective;

@@ -19,9 +19,7 @@ int note_failure(const Call& call, int error, const Fault& fault = {});
 // Posts a persistent request's action.
 void start_request(const Call& call, Request& request, bool continued);
 
-// Fills in a receive's record from its status.
-inline void note_arrival(const native::Record& record, const MPI_Status& status) {
-  if (record.layout.received_bytes == 0) return;
+inline native::Arrival arrival_of(const MPI_Status& status) {
   // Both layouts are part of their library's ABI. MPI_Get_count would double the cost of a receive.
 #ifdef OPEN_MPI
   uint64_t bytes = status._ucount;
@@ -29,7 +27,12 @@ inline void note_arrival(const native::Record& record, const MPI_Status& status)
   uint64_t bytes = static_cast<uint64_t>(static_cast<uint32_t>(status.count_hi_and_cancelled) >> 1) << 32 |
                    static_cast<uint32_t>(status.count_lo);
 #endif
-  stream.set_received(record, bytes, std::max(status.MPI_SOURCE, -1), status.MPI_TAG);
+  return {bytes, std::max(status.MPI_SOURCE, -1), status.MPI_TAG};
+}
+
+// Fills in a receive's record from its status.
+inline void note_arrival(const native::Record& record, const MPI_Status& status) {
+  if (record.layout.received_bytes != 0) stream.set_received(record, arrival_of(status));
 }
 
 }  // namespace ti::runtime

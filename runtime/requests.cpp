@@ -2,9 +2,14 @@
 
 namespace ti::runtime {
 
-Request& Requests::add(const MPI_Request* place) {
+Request& Requests::add(const MPI_Request* place, int32_t number, native::Record record) {
   Request* request = spare_.empty() ? create<Request>() : spare_.pop_back();
-  *request = {.handle = bits_of(*place), .address = bits_of(place), .older = request, .newer = request};
+  *request = {.number = number,
+              .record = record,
+              .handle = bits_of(*place),
+              .address = bits_of(place),
+              .older = request,
+              .newer = request};
   Request* oldest = by_handle_.find(request->handle);
   if (oldest == nullptr) {
     by_handle_.set(request->handle, request);

@@ -35,7 +35,7 @@ struct Request {
 
 class Requests {
  public:
-  Request& add(const MPI_Request* place);
+  Request& add(const MPI_Request* place, int32_t number = no_request, native::Record record = {});
   // `place` is where the program keeps the handle. Null for a request that no recorded call made.
   Request* find(MPI_Request handle, const MPI_Request* place) const {
     Request* oldest = by_handle_.find(bits_of(handle));

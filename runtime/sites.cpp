@@ -70,12 +70,6 @@ uintptr_t caller_by_unwinding(const uintptr_t* slot) {
   return *slot;
 }
 
-uintptr_t caller_of(const uintptr_t* slot) {
-  if (!in_binding(*slot)) return *slot;
-  uintptr_t caller = caller_by_known_frames(slot);
-  return known_callers.find(caller) ? caller : caller_by_unwinding(slot);
-}
-
 int64_t define_by_address(const char* call, uintptr_t address) {
   Dl_info info{};
   link_map* module = nullptr;
@@ -106,14 +100,24 @@ void find_bindings() {
   bindings = {begin, excess(end, begin)};
 }
 
-uint64_t unusual_site(const Call& call, uintptr_t frame) {
-  // A binding or another tool may make other calls before the one that the site is for.
-  if (thread.site != nullptr && std::strcmp(thread.site->call, call.info.name) == 0) {
-    thread.site->cache = static_cast<uint32_t>(call.key.call) + 1;
+uintptr_t caller_of(const uintptr_t* slot) {
+  if (!in_binding(*slot)) return *slot;
+  uintptr_t caller = caller_by_known_frames(slot);
+  return known_callers.find(caller) ? caller : caller_by_unwinding(slot);
+}
+
+uint64_t take_site(calls::CallId call, uintptr_t frame) {
+  uint64_t where = known_site(call, frame);
+  if (where == 0) {
+    // A binding or another tool may make other calls before the one that the site is for.
+    if (std::strcmp(thread.site->call, calls::info_of(call).name) != 0)
+      return caller_of(return_slot(frame)) | Key::by_address;
+    thread.site->cache = static_cast<uint32_t>(call) + 1;
     recorder.saw_compiled_site = true;
-    return bits_of(std::exchange(thread.site, nullptr));
+    where = bits_of(thread.site);
   }
-  return caller_of(return_slot(frame)) | Key::by_address;
+  thread.site = nullptr;
+  return where;
 }
 
 int64_t site_number(const Key& key) {

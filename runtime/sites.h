@@ -16,18 +16,21 @@ inline constinit AddressRange bindings;
 // At load, and again after MPI_Init, when the program may have loaded more.
 void find_bindings();
 
-uint64_t unusual_site(const Call& call, uintptr_t frame);
+// The first return address from `slot` upward that lies outside the bindings.
+uintptr_t caller_of(const uintptr_t* slot);
 
 // A frame holds the caller's frame pointer, and then the return address.
 inline const uintptr_t* return_slot(uintptr_t frame) { return reinterpret_cast<const uintptr_t*>(frame) + 1; }
 
 // The call's Key::where: the site that the pass handed over, or else the return address.
-inline uint64_t take_site(const Call& call, uintptr_t frame) {
-  calls::CallSite* site = thread.site;
-  if (site != nullptr && site->cache == static_cast<uint32_t>(call.key.call) + 1)
-    return bits_of(std::exchange(thread.site, nullptr));
-  if (site == nullptr && !bindings.holds(*return_slot(frame))) return *return_slot(frame) | Key::by_address;
-  return unusual_site(call, frame);
+uint64_t take_site(calls::CallId call, uintptr_t frame);
+
+// As take_site, but it leaves the site, and gives zero for one that it has not seen.
+[[gnu::always_inline]] inline uint64_t known_site(calls::CallId call, uintptr_t frame) {
+  if (const calls::CallSite* site = thread.site)
+    return site->cache == static_cast<uint32_t>(call) + 1 ? bits_of(site) : 0;
+  const uintptr_t* slot = return_slot(frame);
+  return (bindings.holds(*slot) ? caller_of(slot) : *slot) | Key::by_address;
 }
 
 // The site's number in the trace, where it is defined on first use.

@@ -29,10 +29,6 @@ void Stream::withdraw(Written& written) {
   written = {};
 }
 
-void Stream::abandon(native::Record& record) {
-  if ((record.state & native::state::unfinished) != 0) set_state(record, native::state::withdrawn);
-}
-
 Written Stream::note(const Call& call, const Note& note) {
   int parts = (note.request != no_request ? native::part::request : 0) |
               (note.nanoseconds != 0 ? native::part::tally : 0);

@@ -72,7 +72,8 @@ class Stream : public native::Writer {
   }
   bool is_last(const Written& written) const { return written.end == length(); }
   void withdraw(Written& written);
-  void abandon(native::Record& record);
+  // True if nothing waits to be written, or to be added to.
+  bool is_settled() const { return (pending_.compute.time | pending_.sleep | open_polls_) == 0; }
 
   Written note(const Call& call, const Note& note);
   Written wait(const Call& call, uint16_t flags, uint8_t state, std::span<const int64_t> requests);

@@ -62,7 +62,7 @@ class Completion {
   int run() {
     if (!call_.polls()) write_unfinished();
     int result = call_.run();
-    thread.in_flight.state = 0;
+
     error_ = result == MPI_SUCCESS ? result : error_class(result);
     if (error_ != MPI_SUCCESS && error_ != MPI_ERR_IN_STATUS && error_ != MPI_ERR_TRUNCATE) {
       take_back();
@@ -85,7 +85,7 @@ class Completion {
     }
     if (awaited_size_ == 0) return;
     written_ = stream.wait(call_, flags(), unfinished, {awaited_.data(), awaited_size_});
-    thread.in_flight = written_.record;
+    thread.in_flight = written_.record.offset;
   }
 
   void take_back() {

@@ -56,7 +56,10 @@ void start_recording(const Call& call) {
   }
   if (int error = open_file(); error != 0) folder.warn(error);
   // The child shares the mapped file, and must leave it alone.
-  pthread_atfork(nullptr, nullptr, [] { recorder.active = false; });
+  pthread_atfork(nullptr, nullptr, [] {
+    recorder.active = false;
+    recorder.repeater = nullptr;
+  });
   find_bindings();
   start_scopes(world);
   stream.note(call, {.kind = Kind::init});

@@ -66,13 +66,14 @@ void remember_message(const Call& call) {
   auto* message = create<Matched>({call.key.scope, status.MPI_SOURCE, status.MPI_TAG, ++receives});
   if (const Scope* scope = scopes.find(message->comm)) write_stand_in(call, *message, *scope);
   matched.set(bits_of(*call.message), message);
+  recorder.holds_messages = true;
 }
 
 int receive_through_stand_in(Call& call, Matched& message) {
   stream.set_state(message.stand_in, 0);
   if (call.has(Role::request)) {
     int result = perform(call, Note{});
-    if (result == MPI_SUCCESS) requests.add(call.requests).number = message.request;
+    if (result == MPI_SUCCESS) requests.add(call.requests, message.request);
     return result;
   }
   int result = call.run();
@@ -114,6 +115,7 @@ int meaning::matched_recv(Call& call) {
     message = *known;
     std::free(known);
     matched.erase(handle);
+    recorder.holds_messages = matched.size() != 0;
   }
   bool overtaken = message.receives_then != receives || scopes.find(message.comm) == nullptr;
   if (message.request != no_request && overtaken) return receive_through_stand_in(call, message);

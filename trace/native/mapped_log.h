@@ -34,7 +34,7 @@ class MappedLog {
 
   // Room for a record of up to `bytes`. Null from the first failure on.
   uint8_t* reserve(size_t bytes) {
-    if (bytes > static_cast<size_t>(limit_ - cursor_) && !slide(bytes)) [[unlikely]]
+    if (bytes > room() && !slide(bytes)) [[unlikely]]
       return nullptr;
     return cursor_;
   }
@@ -53,10 +53,9 @@ class MappedLog {
 
   // Changes bytes within one record.
   void patch(uint64_t offset, const void* data, size_t bytes) {
-    if (!is_open()) return;
-    if (offset >= window_offset_) [[likely]]
-      std::memcpy(window_ + (offset - window_offset_), data, bytes);
-    else if (pwrite(descriptor_, data, bytes, static_cast<off_t>(offset)) < 0)
+    if (uint8_t* mapped = in_window(offset)) [[likely]]
+      std::memcpy(mapped, data, bytes);
+    else if (is_open() && pwrite(descriptor_, data, bytes, static_cast<off_t>(offset)) < 0)
       fail(errno);
   }
 
@@ -76,6 +75,14 @@ class MappedLog {
     ::close(descriptor_);
     *this = MappedLog();
     error_ = EBADF;
+  }
+
+ protected:
+  uint8_t* cursor() const { return cursor_; }
+  size_t room() const { return limit_ - cursor_; }
+  // Null if the window has moved on.
+  uint8_t* in_window(uint64_t offset) const {
+    return is_open() && offset >= window_offset_ ? window_ + (offset - window_offset_) : nullptr;
   }
 
  private:

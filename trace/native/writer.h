@@ -23,7 +23,7 @@ struct TypeRun {
 };
 
 // What the writer must know of the shape in a slot.
-struct Layout {
+struct alignas(4) Layout {
   uint8_t code = 0;
   uint8_t parts = 0;
   uint8_t received_bytes = 0;
@@ -42,6 +42,12 @@ struct CallParts {
   int32_t request = 0;
   int32_t second_request = 0;
   std::span<const int64_t> list;  // The requests; or four lists, each after its length.
+};
+
+struct Arrival {
+  uint64_t bytes = 0;
+  int32_t peer = 0;
+  int32_t tag = 0;
 };
 
 class Writer : public MappedLog {
@@ -145,22 +151,44 @@ class Writer : public MappedLog {
     return record;
   }
 
+  // As write_call, for an unfinished call with no lists and no counted work. Returns its first byte.
+  bool has_room_for_plain_call() const { return room() >= 2 + max_fixed_bytes + 2 * max_number_bytes; }
+  template <bool has_request>
+  [[gnu::always_inline]] uint8_t* write_plain_call(Layout layout, uint64_t time, int32_t request) {
+    uint8_t* record = cursor();
+    record[0] = layout.code;
+    record[1] = state::unfinished;
+    std::memset(record + 2, 0, max_fixed_bytes);
+    Encoder out{record + 2 + layout.fixed_bytes};
+    out.number(time << 1);
+    if (has_request) out.number(request);
+    commit(out.at);
+    return record;
+  }
+
   void set_state(Record& record, uint8_t state) {
     record.state = state;
     if (record.offset != 0) patch(record.offset + 1, &state, 1);
   }
 
-  // Each field holds its value plus one, so that zero means unknown.
-  void set_received(const Record& record, uint64_t bytes, int32_t peer, int32_t tag) {
+  void set_received(const Record& record, const Arrival& arrival) {
     if (record.offset == 0) return;
-    uint64_t offset = record.offset + 2;
-    uint64_t stored = bytes + 1;
-    int width = record.layout.received_bytes;
-    if (stored >> (8 * width) != 0) stored = 0;
-    for (int i = 0; i < width; ++i, stored >>= 8) patch(offset++, &stored, 1);
-    if ((record.layout.parts & part::match) == 0) return;
-    uint32_t match[] = {static_cast<uint32_t>(peer) + 1, static_cast<uint32_t>(tag) + 1};
-    patch(offset, match, match_bytes);
+    if (uint8_t* mapped = in_window(record.offset)) return put_received(mapped, record.layout, arrival);
+    uint8_t copy[2 + max_fixed_bytes];
+    put_received(copy, record.layout, arrival);
+    patch(record.offset + 2, copy + 2, record.layout.fixed_bytes);
+  }
+
+  // Each field holds its value plus one, so that zero means unknown.
+  [[gnu::always_inline]] static void put_received(uint8_t* record, Layout layout, const Arrival& arrival) {
+    uint8_t* at = record + 2;
+    uint64_t stored = arrival.bytes + 1;
+    if (stored >> (8 * layout.received_bytes) != 0) stored = 0;
+#pragma clang loop vectorize(disable) unroll(disable)
+    for (int i = 0; i < layout.received_bytes; ++i, stored >>= 8) *at++ = static_cast<uint8_t>(stored);
+    if ((layout.parts & part::match) == 0) return;
+    uint32_t match[] = {static_cast<uint32_t>(arrival.peer) + 1, static_cast<uint32_t>(arrival.tag) + 1};
+    std::memcpy(at, match, match_bytes);
   }
 
   void set_tally(const Record& record, uint64_t tally) {
@@ -169,7 +197,7 @@ class Writer : public MappedLog {
   }
 
  private:
-  static constexpr size_t max_fixed_bytes = 24;
+  static constexpr size_t max_fixed_bytes = 16;  // No shape has both a match and a tally.
 
   struct Encoder {
     uint8_t* at = nullptr;
