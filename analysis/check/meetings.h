@@ -1,0 +1,74 @@
+// Lines up the collective calls of each communicator, and compares them.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+
+#include "analysis/check/findings.h"
+
+namespace ti::check {
+
+struct Operation;
+class Sequence;
+
+// One collective call, as all its ranks make it.
+struct Meeting {
+  struct Part {
+    Call call;
+    Action action;
+    std::unique_ptr<Lists> lists;
+    Rank position = 0;
+    Operation* operation = nullptr;
+  };
+
+  // A member that has not come yet, as a world rank.
+  Rank absentee();
+  // Whether any library could let this part go on although others are absent.
+  bool could_pass(const Operation& operation) const;
+  // An earlier call differed, so the ranks' later calls are no longer lined up.
+  bool out_of_step() const;
+
+  Sequence* sequence = nullptr;
+  uint64_t number = 0;
+  std::vector<Part> parts;  // As they came.
+  Rank first_absent = 0;    // A lower bound.
+};
+
+class Sequence {
+ public:
+  const Communicator* comm = nullptr;
+  std::vector<uint64_t> calls_made;  // By position.
+  std::deque<Meeting> open;
+  uint64_t closed = 0;
+  bool out_of_step = false;
+};
+
+class Meetings {
+ public:
+  explicit Meetings(Findings& findings) : findings_(findings) {}
+
+  static bool takes(const Action& action) {
+    return action.kind == Kind::collective || (action.kind == Kind::epoch && action.epoch == Epoch::fence) ||
+           (action.kind == Kind::io && action.has(flag::synchronising));
+  }
+
+  Meeting& join(Rank rank, const Action& action, Operation* operation);
+  static bool is_full(const Meeting& meeting) {
+    return std::ssize(meeting.parts) == meeting.sequence->comm->size();
+  }
+  // Compares the sizes of a full meeting, and forgets it.
+  void close(Meeting& meeting);
+  // At the end, for those that never filled. `has_ended` tells a rank that finished from one that could not.
+  void conclude(const std::function<bool(Rank)>& has_ended);
+
+ private:
+  void compare_calls(Meeting& meeting);
+  void compare_sizes(const Meeting& meeting);
+  bool compare_pair(const Meeting::Part& from, const Meeting::Part& to);
+
+  Findings& findings_;
+  std::map<std::pair<uint64_t, int64_t>, Sequence> sequences_;
+};
+
+}  // namespace ti::check
