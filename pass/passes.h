@@ -9,6 +9,9 @@ class Module;
 
 namespace ti::pass {
 
+// Warns about arguments that are sure to be wrong. Runs first.
+bool warn_about_calls(llvm::Module& module);
+
 // Gives each MPI call its site. Runs before any optimisation.
 bool rewrite_call_sites(llvm::Module& module);
 

@@ -33,7 +33,11 @@ struct Step : PassInfoMixin<Step> {
   bool (*step)(Module&);
 };
 
-void add_early_steps(ModulePassManager& passes) { passes.addPass(Step("ticc.sites", rewrite_call_sites)); }
+void add_early_steps(ModulePassManager& passes) {
+  // Later runs find the calls rewritten, and stay silent.
+  passes.addPass(Step("ticc.sites", warn_about_calls));
+  passes.addPass(Step("ticc.sites", rewrite_call_sites));
+}
 
 void add_late_steps(ModulePassManager& passes) {
   if (counts_work) passes.addPass(Step("ticc.work", count_work));
@@ -70,7 +74,7 @@ void register_passes(PassBuilder& builder) {
 bool is_warning_enabled(std::string_view name) {
   for (StringRef flag : reverse(warning_flags)) {
     bool off = flag.consume_front("no-");
-    if (flag == StringRef(name)) return !off;
+    if (flag == StringRef(name) || flag == "all") return !off;
   }
   return true;
 }

@@ -38,6 +38,17 @@ std::string query_in(std::string_view flag) {
   return std::string(flag.starts_with("-showme:") ? flag.substr(flag.find(':') + 1) : "");
 }
 
+std::string known_warning(const std::string& flag, const std::string& name) {
+  std::string choices = "all";
+  if (name == choices) return name;
+  for (const char* known : {"buffer-size", "buffer-type", "buffer-alias", "negative-count", "negative-tag",
+                            "null-buffer", "null-handle"}) {
+    if (name == known) return name;
+    choices.append(", ").append(known);
+  }
+  throw std::runtime_error("unknown warning in '" + flag + "'; the choices are " + choices);
+}
+
 // As GCC splits them.
 Words words_of_response_file(std::istream& file) {
   Words words;
@@ -109,9 +120,9 @@ class Parser {
     } else if (word.starts_with("--ti-")) {
       throw std::runtime_error("unknown option '" + word + "'; did you mean '--ti-count-work'?");
     } else if (word.starts_with("-Wti-")) {
-      request.pass_options.push_back("-ticc-warning=" + word.substr(5));
+      request.pass_options.push_back("-ticc-warning=" + known_warning(word, word.substr(5)));
     } else if (word.starts_with("-Wno-ti-")) {
-      request.pass_options.push_back("-ticc-warning=no-" + word.substr(8));
+      request.pass_options.push_back("-ticc-warning=no-" + known_warning(word, word.substr(8)));
     } else {
       return false;
     }
