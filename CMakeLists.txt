@@ -32,3 +32,5 @@ if(TICC_TESTS)
   enable_testing()
   add_subdirectory(test)
 endif()
+
+ticc_group_sources_by_folder(${PROJECT_SOURCE_DIR})

@@ -5,7 +5,7 @@
 #include "cli/trace_options.h"
 #include "trace/text/writer.h"
 
-namespace ti::cli {
+namespace ti::cli::cat_command {
 namespace {
 
 bool print(const std::string& text) {
@@ -44,4 +44,4 @@ Command define() {
 const Registration registration(define);
 
 }  // namespace
-}  // namespace ti::cli
+}  // namespace ti::cli::cat_command

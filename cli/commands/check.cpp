@@ -9,7 +9,7 @@
 #include "cli/trace_options.h"
 #include "export/findings.h"
 
-namespace ti::cli {
+namespace ti::cli::check_command {
 namespace {
 
 std::string counted(uint64_t count, const char* noun) {
@@ -75,4 +75,4 @@ Command define() {
 const Registration registration(define);
 
 }  // namespace
-}  // namespace ti::cli
+}  // namespace ti::cli::check_command

@@ -8,7 +8,7 @@
 #include "cli/trace_options.h"
 #include "export/formats.h"
 
-namespace ti::cli {
+namespace ti::cli::export_command {
 namespace {
 
 // An export replaces files, so it must not go where the trace is.
@@ -70,4 +70,4 @@ Command define() {
 const Registration registration(define);
 
 }  // namespace
-}  // namespace ti::cli
+}  // namespace ti::cli::export_command

@@ -6,7 +6,7 @@
 #include "trace/packed/pack_writer.h"
 #include "trace/patterns.h"
 
-namespace ti::cli {
+namespace ti::cli::generate_command {
 namespace {
 
 constexpr int64_t default_steps = 10;
@@ -49,4 +49,4 @@ Command define() {
 const Registration registration(define);
 
 }  // namespace
-}  // namespace ti::cli
+}  // namespace ti::cli::generate_command

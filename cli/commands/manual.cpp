@@ -4,7 +4,7 @@
 #include "cli/manuals.h"
 #include "support/file.h"
 
-namespace ti::cli {
+namespace ti::cli::manual_command {
 namespace {
 
 void write(const std::filesystem::path& path, const std::string& text) {
@@ -33,4 +33,4 @@ Command define() {
 const Registration registration(define);
 
 }  // namespace
-}  // namespace ti::cli
+}  // namespace ti::cli::manual_command

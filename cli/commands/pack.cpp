@@ -7,7 +7,7 @@
 #include "support/units.h"
 #include "trace/packed/pack_writer.h"
 
-namespace ti::cli {
+namespace ti::cli::pack_command {
 namespace {
 
 int run(const Arguments& arguments) {
@@ -46,4 +46,4 @@ Command define() {
 const Registration registration(define);
 
 }  // namespace
-}  // namespace ti::cli
+}  // namespace ti::cli::pack_command

@@ -14,7 +14,7 @@
 #include "trace/native/format.h"
 #include "trace/native/native_trace.h"
 
-namespace ti::cli {
+namespace ti::cli::record_command {
 namespace {
 
 namespace fs = std::filesystem;
@@ -185,4 +185,4 @@ Command define() {
 const Registration registration(define);
 
 }  // namespace
-}  // namespace ti::cli
+}  // namespace ti::cli::record_command

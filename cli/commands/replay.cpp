@@ -12,7 +12,7 @@
 #include "replay/basis.h"
 #include "support/units.h"
 
-namespace ti::cli {
+namespace ti::cli::replay_command {
 namespace {
 
 constexpr int most_threads = 1024;
@@ -146,4 +146,4 @@ Command define() {
 const Registration registration(define);
 
 }  // namespace
-}  // namespace ti::cli
+}  // namespace ti::cli::replay_command

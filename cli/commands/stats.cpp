@@ -11,7 +11,7 @@
 #include "cli/trace_options.h"
 #include "support/units.h"
 
-namespace ti::cli {
+namespace ti::cli::stats_command {
 namespace {
 
 constexpr int64_t default_top = 20;
@@ -115,4 +115,4 @@ Command define() {
 const Registration registration(define);
 
 }  // namespace
-}  // namespace ti::cli
+}  // namespace ti::cli::stats_command

@@ -54,11 +54,11 @@ class Table {
   int64_t last_number_ = 0;
 };
 
-struct Shape {
+struct ShapeKey {
   Fields fields;
   std::string lists;
 
-  bool operator==(const Shape&) const = default;
+  bool operator==(const ShapeKey&) const = default;
 
   void put(std::string& out) const {
     for (int64_t value : fields) put_signed(out, value);
@@ -67,7 +67,7 @@ struct Shape {
 };
 
 struct ShapeHash {
-  size_t operator()(const Shape& shape) const {
+  size_t operator()(const ShapeKey& shape) const {
     uint64_t hash = shape.lists.empty() ? 0 : std::hash<std::string>()(shape.lists);
     for (int64_t value : shape.fields) hash = hash * 33 + static_cast<uint64_t>(value);
     return hash;
@@ -117,7 +117,7 @@ class PackWriter::State {
 
   void add(const Action& action) {
     ++actions;
-    Shape shape = shape_of(action);
+    ShapeKey shape = shape_of(action);
     uint64_t number = number_of(shape, most_shapes_with_counts);
     if (number == inline_shape) {
       shape.fields[field::form] |= form::counts;
@@ -164,7 +164,7 @@ class PackWriter::State {
   uint64_t actions = 0;
 
  private:
-  Shape shape_of(const Action& action) {
+  ShapeKey shape_of(const Action& action) {
     int64_t bits = 0;
     auto peer = [&](Rank value, int64_t relative) -> int64_t {
       if (value < 0 || value >= info_.ranks || (action.comm != nullptr && !action.comm->is_world()))
@@ -207,7 +207,7 @@ class PackWriter::State {
             action.lists != nullptr ? encode_lists(*action.lists) : std::string()};
   }
 
-  uint64_t number_of(const Shape& shape, size_t limit) {
+  uint64_t number_of(const ShapeKey& shape, size_t limit) {
     if (auto known = shapes_.find(shape); known != shapes_.end()) return known->second;
     if (shapes_.size() >= limit || shape_table_.size() + shape.lists.size() > most_table_bytes)
       return inline_shape;
@@ -288,7 +288,7 @@ class PackWriter::State {
   Table<Datatype> types_;
   Table<std::string> labels_;
   Table<Communicator> communicators_;
-  std::unordered_map<Shape, uint64_t, ShapeHash> shapes_;
+  std::unordered_map<ShapeKey, uint64_t, ShapeHash> shapes_;
   std::string shape_table_;
 };
 
