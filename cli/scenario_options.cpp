@@ -23,7 +23,7 @@ LogGpOverrides read_loggp(const Arguments& arguments, Model model) {
 std::vector<Option> scenario_options() {
   return {
       {"--platform", "FILE",
-       "SimGrid platform XML, or a bundled platform's name (default: a built-in cluster)"},
+       "SimGrid platform XML, or a name such as infiniband-hdr (default: a built-in cluster)"},
       {"--hostfile", "FILE", "The host of each rank: one NAME or NAME:RANKS on each line"},
       {"--latency", "TIME", "From one node to another, such as 2us"},
       {"--bandwidth", "RATE", "From one node to another, such as 100Gbps"},

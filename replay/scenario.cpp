@@ -10,6 +10,7 @@
 #include "replay/config/config.h"
 #include "replay/config/placement.h"
 #include "support/error.h"
+#include "support/file.h"
 #include "support/units.h"
 
 namespace ti {
@@ -80,19 +81,33 @@ struct Machine {
   std::string description;
 };
 
-Machine assume_cluster(const ScenarioOptions& options, const Profile& profile, Rank ranks,
-                       Warnings& warnings) {
+// Empty if `platform` is a file, which wins over a name.
+std::optional<BuiltinCluster> find_builtin(const std::string& platform) {
+  if (platform.empty()) return BuiltinCluster();
+  if (file_kind(platform) != FileKind::missing || platform.find_first_of("./") != std::string::npos)
+    return std::nullopt;
+  std::string names;
+  for (const BuiltinCluster& cluster : named_clusters()) {
+    if (cluster.name == platform) return cluster;
+    names += fmt::format("{}{}", names.empty() ? "" : ", ", cluster.name);
+  }
+  throw InputError(fmt::format("--platform: '{}' is neither a file nor one of {}", platform, names));
+}
+
+Machine assume_cluster(BuiltinCluster cluster, const ScenarioOptions& options, const Profile& profile,
+                       Rank ranks, Warnings& warnings) {
   Machine machine;
   machine.host_of_rank = options.hostfile.empty()
                              ? place_in_blocks(ranks, ranks, options.ranks_per_node.value_or(1))
                              : place_by_hostfile(ranks, options.hostfile, nullptr);
   Occupancy nodes = occupancy(machine.host_of_rank);
-  BuiltinCluster cluster{std::max(nodes.hosts, 1U), std::max(nodes.most, 1)};
+  cluster.nodes = std::max(nodes.hosts, 1U);
+  cluster.cores = std::max(nodes.most, 1);
   cluster.latency = options.latency.value_or(cluster.latency);
   cluster.bandwidth = options.bandwidth.value_or(cluster.bandwidth);
   machine.network = make_builtin_cluster(cluster);
   machine.configuration = configure(profile, *machine.network, options.cfg, warnings);
-  machine.description = fmt::format("built-in cluster: {}, {}, {} between nodes", describe_nodes(nodes),
+  machine.description = fmt::format("{}: {}, {}, {} between nodes", cluster.name, describe_nodes(nodes),
                                     format_bandwidth(cluster.bandwidth), format_seconds(cluster.latency));
   return machine;
 }
@@ -108,6 +123,8 @@ Machine load_machine(const ScenarioOptions& options, const Profile& profile, Ran
   machine.host_of_rank = !options.hostfile.empty() ? place_by_hostfile(ranks, options.hostfile, &network)
                          : ranks_per_node ? place_in_blocks(ranks, network.hosts().size(), *ranks_per_node)
                                           : place_by_name(ranks, network);
+  if (machine.configuration.noisy)
+    warnings.add("the platform was calibrated while its machine was too noisy to trust", options.platform);
   warn_of_shared_cores(machine.host_of_rank, network, warnings);
 
   machine.description = options.platform + ": " + describe_nodes(occupancy(machine.host_of_rank));
@@ -143,8 +160,9 @@ Scenario make_scenario(const ScenarioOptions& options, const TraceInfo& trace, W
   if (!options.hostfile.empty() && options.ranks_per_node)
     throw InputError("--hostfile and --ranks-per-node both place the ranks; give only one");
   const Profile& profile = choose_profile(options, trace);
-  Machine machine =
-      (options.platform.empty() ? assume_cluster : load_machine)(options, profile, trace.ranks, warnings);
+  std::optional<BuiltinCluster> builtin = find_builtin(options.platform);
+  Machine machine = builtin ? assume_cluster(*builtin, options, profile, trace.ranks, warnings)
+                            : load_machine(options, profile, trace.ranks, warnings);
   Configuration& configuration = machine.configuration;
   std::ranges::copy(options.algorithms, std::back_inserter(configuration.algorithms));
 
