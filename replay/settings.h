@@ -51,6 +51,8 @@ struct Protocol {
   SizeCosts send_overhead;   // smpi/os
   SizeCosts isend_overhead;  // smpi/ois
   SizeCosts recv_overhead;   // smpi/or
+  // The bytes that a link which has been idle lets through at once, as a token bucket does.
+  double burst = 0;
 
   // Up to `limit` bytes a message is sent eagerly, and above by rendezvous.
   void set_eager_limit(int64_t limit) { eager_below = detached_below = limit + 1; }
@@ -72,6 +74,10 @@ struct Settings {
   double tcp_gamma = 4194304;   // network/TCP-gamma
   double cross_traffic = 0.05;  // A flow's load on its way back; 0 with network/crosstraffic off.
   double precision = 1e-9;      // surf/precision
+
+  // Messages from one rank to another move one after the other, as on a connection, not side by side.
+  bool ordered_messages = false;
+  int32_t shared_cores = 0;  // If not 0, all hosts are parts of one machine with this many cores.
 
   double test_seconds = 1e-4;         // smpi/test
   double iprobe_seconds = 1e-4;       // smpi/iprobe

@@ -18,6 +18,7 @@ struct Configuration {
   std::vector<std::string> algorithms;    // COLLECTIVE:ALGORITHM
   std::optional<int32_t> ranks_per_node;  // The platform's own way to place ranks.
   std::optional<double> recorded_speed;
+  bool noisy = false;  // Its calibration was.
 };
 
 // The command line wins over the platform, and both over the profile. Throws InputError for a key that is

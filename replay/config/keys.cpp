@@ -153,10 +153,11 @@ void set_recorded_speed(Value value, Target& target) {
     target.result.recorded_speed = above_zero(parse_speed(value));
 }
 
-void set_ranks_per_node(Value value, Target& target) {
-  int64_t ranks = parse_size(value);
-  if (ranks < 1 || ranks > INT32_MAX) throw InputError("it must be a number of ranks");
-  target.result.ranks_per_node = ranks;
+int32_t parse_count(Value value) {
+  double count = parse_number(value);
+  if (count < 1 || count > INT32_MAX || count != static_cast<int32_t>(count))
+    throw InputError("it must be a whole number above zero");
+  return static_cast<int32_t>(count);
 }
 
 // SimGrid's other algorithms are not ours, even where the names agree.
@@ -233,14 +234,19 @@ void add_protocol_key(std::vector<Key>& keys, const std::string& name, Field Pro
 
 void add_own_keys(std::vector<Key>& keys) {
   auto seconds_per_byte = [](Value value) { return 1 / parse_positive_bandwidth(value); };
-  keys.insert(keys.end(),
-              {{"ti/calibrated", set(&Settings::calibrated, parse_switch)},
-               {"ti/ranks-per-node", set_ranks_per_node},
-               {"ti/work-rate",
-                set(&Settings::work_rate, [](Value value) { return above_zero(parse_number(value)); })},
-               {"ti/reduce-rate", beyond_simgrid(set(&Settings::reduce_seconds_per_byte, seconds_per_byte))},
-               {"ti/copy-rate", beyond_simgrid(set(&Settings::copy_seconds_per_byte, seconds_per_byte))}});
+  keys.insert(
+      keys.end(),
+      {{"ti/calibrated", set(&Settings::calibrated, parse_switch)},
+       {"ti/noisy", [](Value value, Target& to) { to.result.noisy = parse_switch(value); }},
+       {"ti/ranks-per-node", [](Value value, Target& to) { to.result.ranks_per_node = parse_count(value); }},
+       {"ti/shared-cores", beyond_simgrid(set(&Settings::shared_cores, parse_count))},
+       {"ti/ordered-messages", beyond_simgrid(set(&Settings::ordered_messages, parse_switch))},
+       {"ti/work-rate",
+        set(&Settings::work_rate, [](Value value) { return above_zero(parse_number(value)); })},
+       {"ti/reduce-rate", beyond_simgrid(set(&Settings::reduce_seconds_per_byte, seconds_per_byte))},
+       {"ti/copy-rate", beyond_simgrid(set(&Settings::copy_seconds_per_byte, seconds_per_byte))}});
   add_protocol_key(keys, "envelope", &Protocol::envelope, parse_size);
+  add_protocol_key(keys, "burst", &Protocol::burst, parse_bytes);
   add_protocol_key(keys, "lat-factor", &Protocol::latency_factor, parse_factors);
   add_protocol_key(keys, "bw-factor", &Protocol::bandwidth_factor, parse_bandwidth_factors);
   add_protocol_key(keys, "send-is-detached-thresh", &Protocol::detached_below, parse_size);

@@ -11,14 +11,16 @@ namespace ti::flow {
 
 class Cores {
  public:
-  explicit Cores(const Scenario& scenario) {
+  explicit Cores(const Scenario& scenario) : shared_cores_(scenario.settings.shared_cores) {
     std::vector<int32_t> ranks_on(scenario.platform->hosts().size());
     for (HostId host : *scenario.host_of_rank) {
-      int32_t cores = scenario.platform->hosts()[host].cores;
-      if (++ranks_on[host] > cores) crowded_[host].cores = cores;
+      int32_t cores = shared_cores_ > 0 ? shared_cores_ : scenario.platform->hosts()[host].cores;
+      if (++ranks_on[owner(host)] > cores) crowded_[owner(host)].cores = cores;
     }
   }
 
+  // The host whose cores `host` computes on.
+  HostId owner(HostId host) const { return shared_cores_ > 0 ? 0 : host; }
   bool is_crowded(HostId host) const { return !crowded_.empty() && crowded_.contains(host); }
   bool idle() const { return events_.empty(); }
   double next_end() const { return events_.earliest(); }
@@ -67,6 +69,7 @@ class Cores {
                    placed);
   }
 
+  int32_t shared_cores_;
   std::unordered_map<HostId, Crowded> crowded_;
   TimeHeap<Crowded*> events_;
 };

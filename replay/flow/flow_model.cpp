@@ -6,6 +6,8 @@
 
 #include "replay/engine/executor.h"
 #include "replay/engine/size_cache.h"
+#include "replay/flow/buckets.h"
+#include "replay/flow/connections.h"
 #include "replay/flow/cores.h"
 #include "replay/flow/delay_lines.h"
 #include "replay/flow/path.h"
@@ -32,7 +34,8 @@ class FlowModel : public Executor<FlowModel> {
       : Executor(job, 0, job.trace.info().ranks),
         paths_(job.scenario),
         sharing_(job.scenario.platform->links(), job.scenario.bandwidth_scale),
-        cores_(job.scenario) {}
+        cores_(job.scenario),
+        buckets_(job.scenario) {}
 
   void simulate() {
     while (true) {
@@ -65,7 +68,7 @@ class FlowModel : public Executor<FlowModel> {
   }
 
   bool compute(Lane& lane, double seconds) {
-    HostId host = costs_.host_of(lane.rank);
+    HostId host = cores_.owner(costs_.host_of(lane.rank));
     if (!cores_.is_crowded(host)) return delay(lane, Activity::compute, lane.clock + seconds);
     lane.activity = Activity::compute;
     cores_.start(host, &lane, seconds, now_);
@@ -127,11 +130,13 @@ class FlowModel : public Executor<FlowModel> {
     if (sharing_.next_end() < horizon) {
       flows_.clear();
       sharing_.finish(horizon, flows_);
+      if (settings_.ordered_messages) start_successors();
       end_flows();
     }
     if (latent_.next_end() < horizon) {
       flows_.clear();
       latent_.finish(horizon, flows_);
+      if (settings_.ordered_messages) std::erase_if(flows_, [this](FlowId flow) { return !has_turn(flow); });
       sharing_.activate(flows_, now_);
     }
     if (timers_.earliest() < horizon) {
@@ -139,6 +144,14 @@ class FlowModel : public Executor<FlowModel> {
       if (!timers_.empty() && worth_prefetching()) expect_soon(timers_.top().item);
     }
     if (cores_.next_end() < horizon) cores_.finish(now_, horizon, runnable_);
+  }
+
+  bool has_turn(FlowId flow) { return connections_.enter(*post_of_flow_[flow], flow); }
+
+  void start_successors() {
+    for (FlowId flow : flows_)
+      if (FlowId next = connections_.leave(*post_of_flow_[flow], flow); next != absent)
+        sharing_.activate({&next, 1}, now_);
   }
 
   void end_flows() {
@@ -161,8 +174,10 @@ class FlowModel : public Executor<FlowModel> {
     double latency = post->is(trait::is_send) ? 0 : envelope_latency(post->destination, post->source);
     const Path& path = paths_.find(costs_.host_of(post->source), costs_.host_of(post->destination));
     const SizeEffects& size = sizes_.find(protocol, post->bytes, SizeEffects::of);
-    double work = size.amount * path.penalty;
     latency += path.latency * size.latency_factor + job_.scenario.added_latency;
+    double amount =
+        protocol.burst > 0 ? buckets_.begin(path, size.amount, protocol.burst, now_ + latency) : size.amount;
+    double work = amount * path.penalty;
 
     FlowId flow = sharing_.create(path.demand, work);
     if (flow >= post_of_flow_.size()) post_of_flow_.resize(flow + 1);
@@ -173,12 +188,14 @@ class FlowModel : public Executor<FlowModel> {
     if (observer_ != nullptr) post->wire = work / path.demand.ceiling;
     if (latency > 0)
       latent_.push(flow, now_, latency);
-    else
+    else if (!settings_.ordered_messages || has_turn(flow))
       sharing_.activate({&flow, 1}, now_);
   }
 
   void end_flow(Post* post) {
     --flows_under_way_;
+    if (buckets_.in_use() && costs_.protocol(post->source, post->destination).burst > 0)
+      buckets_.end(paths_.find(costs_.host_of(post->source), costs_.host_of(post->destination)), now_);
     if (post->partner != nullptr || post->is(trait::one_sided)) return deliver(post, now_);
     post->traits |= trait::arrived;
     post->arrival = now_;
@@ -203,6 +220,8 @@ class FlowModel : public Executor<FlowModel> {
   PathFinder paths_;
   Sharing sharing_;
   Cores cores_;
+  Buckets buckets_;
+  Connections connections_;
   DelayLines latent_;
   TimeHeap<Lane*> timers_;
   std::vector<Post*> post_of_flow_;

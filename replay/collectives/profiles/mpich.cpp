@@ -22,7 +22,7 @@ constexpr int64_t alltoall_medium_msg_size = 32768;
 constexpr int64_t reduce_scatter_commutative_long_msg_size = 524288;
 
 // The limits are UCX's, as observed over TCP and shared memory.
-Settings defaults() { return real_library_defaults(8191, 8255); }
+Settings defaults() { return real_library_defaults(20552, 8255); }
 
 bool is_power_of_two(const Call& call) { return std::has_single_bit<uint32_t>(call.size); }
 

@@ -1,0 +1,44 @@
+// Keeps the messages from one rank to another in single file, as a real connection does. The first of several
+// then arrives early, not all of them at the end, which is what lets a pipeline overlap.
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include <vector>
+
+#include "replay/engine/post.h"
+#include "replay/flow/sharing.h"
+
+namespace ti::flow {
+
+class Connections {
+ public:
+  // For a flow whose latency is over. False if it has to wait its turn.
+  bool enter(const engine::Post& post, FlowId flow) {
+    if (flow >= next_.size()) next_.resize(flow + 1);
+    next_[flow] = absent;
+    auto [last, idle] = last_of_pair_.try_emplace(pair_of(post), flow);
+    if (!idle) next_[std::exchange(last.value(), flow)] = flow;
+    return idle;
+  }
+
+  // For a flow that has ended. Returns the one whose turn it is, or `absent`.
+  FlowId leave(const engine::Post& post, FlowId flow) {
+    if (next_[flow] == absent) last_of_pair_.erase(pair_of(post));
+    return next_[flow];
+  }
+
+ private:
+  struct Mix {
+    size_t operator()(uint64_t pair) const { return pair * 0x9e3779b97f4a7c15 >> 32; }
+  };
+
+  static uint64_t pair_of(const engine::Post& post) {
+    return static_cast<uint64_t>(post.source) << 32 | static_cast<uint32_t>(post.destination);
+  }
+
+  tsl::robin_map<uint64_t, FlowId, Mix> last_of_pair_;
+  std::vector<FlowId> next_;
+};
+
+}  // namespace ti::flow
