@@ -1,0 +1,258 @@
+// The flow model splits a message's time in three: overheads on the two processors, latency, and time on the
+// wire. Only the last is shared with other messages, so the split matters as much as the sum.
+//
+// At each size, the ping-pong gives the sum. The time that one more message adds to a train gives the wire's
+// part, as the gap does in Kielmann, Bal and Verstoep's parameterised LogP. The overheads are timed directly;
+// they overlap the transfer, so they shrink to what is left. The rest is latency. These splits then become
+// the model's tables of factors, with as few steps as keep every size within a tolerance.
+//
+// A link that is shaped by a token bucket lets its first bytes through at once. It shows in a message that is
+// faster after a rest than in a row. Its latency cannot be read from a ping-pong that keeps it busy, so it
+// gets the latency of an empty message at every size.
+#include "analysis/calibration/fit.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ti::calibration {
+namespace {
+
+constexpr double table_tolerance = 0.03;
+constexpr int64_t simgrid_envelope = 16;
+
+// Of one message's time.
+struct Split {
+  double bytes = 0;
+  double send = 0;
+  double isend = 0;
+  double recv = 0;
+  double latency = 0;
+  double wire = 0;
+};
+
+double seconds_at(const Curve& curve, int64_t bytes) {
+  auto found = curve.find(bytes);
+  return found == curve.end() ? 0 : found->second.seconds();
+}
+
+// What each further message adds to a train.
+double gap_at(const PathMeasurements& path, int64_t bytes) {
+  const Timing& train = path.train.at(bytes);
+  double single = seconds_at(path.ping_pong, bytes);
+  return std::max((train.seconds() - single) / (train.participants - 1),
+                  0.5 * train.seconds() / train.participants);
+}
+
+// The best rate that holds over three neighbouring sizes. Short messages may owe theirs to a token bucket.
+double peak_bandwidth(const PathMeasurements& path) {
+  std::vector<double> rates;
+  for (const auto& [bytes, timing] : path.ping_pong)
+    if (bytes >= long_message) rates.push_back(static_cast<double>(bytes) / timing.seconds());
+  double peak = median(rates);
+  for (size_t i = 0; i + 2 < rates.size(); ++i)
+    peak = std::max(peak, median({rates[i], rates[i + 1], rates[i + 2]}));
+  return peak;
+}
+
+// In seconds of the wire; 0 if there is no bucket, or one so small that latency always refills it.
+double bucket_seconds(const PathMeasurements& path) {
+  const auto& [bytes, in_a_row] = *path.answered.rbegin();
+  double empty = seconds_at(path.answered_after_rest, 0);
+  double gain = in_a_row.seconds() - seconds_at(path.answered_after_rest, bytes);
+  bool wire_bound = in_a_row.seconds() > 4 * empty;
+  return wire_bound && gain > in_a_row.seconds() * std::max(0.05, 2 * in_a_row.spread()) ? gain + empty : 0;
+}
+
+// How much longer an exchange takes than one direction. Over TCP, the answer to a rendezvous can queue behind
+// the data of the other direction, which looks like a shared medium. Long eager messages have no such
+// trouble.
+double exchange_ratio(const PathMeasurements& path, double bandwidth) {
+  std::vector<double> eager;
+  std::vector<double> all;
+  for (const auto& [bytes, timing] : path.ping_pong) {
+    double ratio = seconds_at(path.exchange, bytes) / std::max(timing.seconds(), gap_at(path, bytes));
+    bool wire_bound = static_cast<double>(bytes) / bandwidth > 0.8 * timing.seconds();
+    if (bytes > path.eager_limit || wire_bound) all.push_back(ratio);
+    if (bytes <= path.eager_limit && bytes >= 16384 && wire_bound) eager.push_back(ratio);
+  }
+  return std::clamp(median(eager.empty() ? all : eager), 1.0, 2.0);
+}
+
+// The bytes that the wire carries for a message besides its data, from exchanges that keep the wire busy.
+int64_t envelope_on_shaped_link(const PathMeasurements& path, const Capacity& capacity) {
+  std::vector<double> extras;
+  for (const auto& [bytes, timing] : path.exchange)
+    if (bytes >= 512 && bytes <= 2048)
+      extras.push_back(timing.seconds() * capacity.duplex / 2 * capacity.bandwidth -
+                       static_cast<double>(bytes));
+  return std::lround(std::clamp(median(extras), 1.0, 256.0));
+}
+
+Split measured_overheads(const PathMeasurements& path, int64_t bytes) {
+  Split split{static_cast<double>(bytes)};
+  auto isend = path.isend.upper_bound(bytes);
+  if (isend != path.isend.begin()) split.isend = std::prev(isend)->second.seconds();
+  if (bytes > path.eager_limit) return split;
+  // A send that takes much longer than an Isend is waiting, not working.
+  split.send = std::min(seconds_at(path.send, bytes), 1.5 * split.isend);
+  split.recv = seconds_at(path.recv, bytes);
+  return split;
+}
+
+void shrink_overheads(Split& split, double available) {
+  double total = split.send + split.recv;
+  if (total <= available) return;
+  for (double* overhead : {&split.send, &split.isend, &split.recv}) *overhead *= available / total;
+}
+
+Split split_time(const PathMeasurements& path, int64_t bytes, double bandwidth) {
+  Split split = measured_overheads(path, bytes);
+  double total = seconds_at(path.ping_pong, bytes);
+  double gap = gap_at(path, bytes);
+  double least_wire = static_cast<double>(bytes + simgrid_envelope) / bandwidth;
+  bool processor_bound = gap < 1.5 * std::max(split.isend, split.recv) || bytes == 0;
+  split.wire =
+      std::min(processor_bound ? least_wire : std::max(gap, least_wire), bytes == 0 ? total / 2 : total);
+  shrink_overheads(split, 0.9 * (total - split.wire));
+  split.latency = std::max(total - split.wire - split.send - split.recv, 0.0);
+  return split;
+}
+
+SizeCosts interpolated(const std::vector<Split>& splits, double Split::* overhead, int64_t eager_limit) {
+  SizeCosts costs;
+  for (size_t i = 0; i < splits.size(); ++i) {
+    const Split& here = splits[i];
+    if (here.bytes > static_cast<double>(eager_limit)) {
+      costs.steps.push_back({std::max<double>(eager_limit, 0), here.*overhead});
+      break;
+    }
+    if (i + 1 == splits.size() || here.bytes == static_cast<double>(eager_limit)) continue;
+    double slope = (splits[i + 1].*overhead - here.*overhead) / (splits[i + 1].bytes - here.bytes);
+    costs.steps.push_back({here.bytes, here.*overhead - slope * here.bytes, slope});
+  }
+  return costs;
+}
+
+Protocol protocol_with_overheads(const std::vector<Split>& splits, int64_t eager_limit, int64_t envelope) {
+  Protocol protocol{.envelope = envelope,
+                    .send_overhead = interpolated(splits, &Split::send, eager_limit),
+                    .isend_overhead = interpolated(splits, &Split::isend, eager_limit),
+                    .recv_overhead = interpolated(splits, &Split::recv, eager_limit)};
+  protocol.set_eager_limit(eager_limit);
+  return protocol;
+}
+
+// Replaces each time by its median over three neighbouring sizes of one protocol. That removes a lone
+// outlier, and leaves a rising curve or a step as it is.
+void smooth(Curve& curve, int64_t eager_limit) {
+  const Curve raw = curve;
+  for (auto here = raw.begin(); here != raw.end(); ++here) {
+    auto next = std::next(here);
+    if (here == raw.begin() || next == raw.end()) continue;
+    auto previous = std::prev(here);
+    if ((previous->first > eager_limit) != (next->first > eager_limit)) continue;
+    curve[here->first].rounds = {
+        median({previous->second.seconds(), here->second.seconds(), next->second.seconds()})};
+  }
+}
+
+// Adds sizes between the measured ones, so that a step can end anywhere.
+std::vector<Split> refined(const std::vector<Split>& splits) {
+  constexpr int parts = 8;
+  std::vector<Split> fine;
+  for (size_t i = 0; i + 1 < splits.size(); ++i) {
+    const Split& low = splits[i];
+    const Split& high = splits[i + 1];
+    for (int part = 0; part < parts; ++part) {
+      double bytes = std::floor(std::lerp(low.bytes, high.bytes, static_cast<double>(part) / parts));
+      if (!fine.empty() && fine.back().bytes == bytes) continue;
+      double share = (bytes - low.bytes) / (high.bytes - low.bytes);
+      auto between = [&](double Split::* field) { return std::lerp(low.*field, high.*field, share); };
+      fine.push_back({bytes, between(&Split::send), 0, between(&Split::recv), between(&Split::latency),
+                      between(&Split::wire)});
+    }
+  }
+  fine.push_back(splits.back());
+  return fine;
+}
+
+// Each step takes the latency and the rate of one size, and covers the sizes around it that those suit.
+void add_factor_tables(Protocol& protocol, const std::vector<Split>& splits, const Capacity& capacity) {
+  auto size_of = [&](const Split& split) { return split.bytes + static_cast<double>(protocol.envelope); };
+  auto suits = [&](const Split& model, const Split& other) {
+    double wire = model.wire * size_of(other) / size_of(model);
+    double total = other.send + other.latency + other.wire + other.recv;
+    return std::abs(model.latency + wire - other.latency - other.wire) <= table_tolerance * total &&
+           std::abs(wire - other.wire) <= 5 * table_tolerance * total;
+  };
+  for (size_t first = 0; first < splits.size();) {
+    size_t model = first;
+    while (model + 1 < splits.size() &&
+           std::all_of(&splits[first], &splits[model + 1],
+                       [&](const Split& covered) { return suits(splits[model + 1], covered); }))
+      ++model;
+    double above = first == 0 ? 0 : size_of(splits[first - 1]);
+    protocol.latency_factor.steps.push_back({above, splits[model].latency / capacity.latency});
+    protocol.bandwidth_factor.steps.push_back(
+        {above, size_of(splits[model]) / splits[model].wire / capacity.bandwidth});
+    for (first = model + 1; first < splits.size() && suits(splits[model], splits[first]);) ++first;
+  }
+}
+
+Protocol protocol_of_shaped_link(const PathMeasurements& path, const Capacity& capacity, const Split& empty,
+                                 double bucket) {
+  std::vector<Split> splits;
+  double overlap =
+      (empty.send + empty.recv) / std::max(seconds_at(path.send, 0) + seconds_at(path.recv, 0), 1e-10);
+  for (const auto& [bytes, timing] : path.ping_pong) {
+    Split& split = splits.emplace_back(measured_overheads(path, bytes));
+    // The wire is at work during the calls, and only a full bucket makes up for them in the model.
+    shrink_overheads(split, std::min(overlap * (split.send + split.recv), bucket / 2));
+  }
+  Protocol protocol =
+      protocol_with_overheads(splits, path.eager_limit, envelope_on_shaped_link(path, capacity));
+  protocol.burst = bucket * capacity.bandwidth;
+  double empty_trip = seconds_at(path.answered_after_rest, 0) / 2 - splits[0].send - splits[0].recv;
+  double latency_factor = std::max(empty_trip, 0.0) / capacity.latency;
+  double handshake = 2 * seconds_at(path.ping_pong, 0) / capacity.latency;
+  protocol.latency_factor.steps = {
+      {0, latency_factor},
+      {static_cast<double>(path.eager_limit + protocol.envelope), latency_factor + handshake}};
+  protocol.bandwidth_factor.steps = {{0, 1}};
+  return protocol;
+}
+
+}  // namespace
+
+PathFit fit_path(PathMeasurements path) {
+  for (Curve* curve : {&path.ping_pong, &path.send, &path.isend, &path.recv})
+    smooth(*curve, path.eager_limit);
+  PathFit fit;
+  Capacity& capacity = fit.capacity;
+  capacity.bandwidth = peak_bandwidth(path);
+  capacity.duplex = 2 / exchange_ratio(path, capacity.bandwidth);
+  for (const auto& [bytes, crowd] : path.crowd) {
+    double slowdown = crowd.seconds() / seconds_at(path.exchange, bytes);
+    capacity.crowd_ranks = crowd.participants;
+    if (slowdown > 1.25) capacity.crowd = std::max(capacity.duplex * crowd.participants / 2 / slowdown, 1.0);
+  }
+
+  std::vector<Split> splits;
+  for (const auto& [bytes, timing] : path.ping_pong)
+    splits.push_back(split_time(path, bytes, capacity.bandwidth));
+  capacity.latency = splits[0].latency;
+  fit.for_simgrid = protocol_with_overheads(splits, path.eager_limit, simgrid_envelope);
+  add_factor_tables(fit.for_simgrid, refined(splits), capacity);
+
+  double bucket = path.answered.empty() ? 0 : bucket_seconds(path);
+  fit.protocol = bucket > 0 ? protocol_of_shaped_link(path, capacity, splits[0], bucket) : fit.for_simgrid;
+  return fit;
+}
+
+double noise_of(const PathMeasurements& path) {
+  std::vector<double> spreads;
+  for (const auto& [bytes, timing] : path.ping_pong) spreads.push_back(timing.spread());
+  return median(spreads);
+}
+
+}  // namespace ti::calibration

@@ -1,0 +1,132 @@
+// SimGrid has one protocol, so <config> holds that of the network, or of the only node. The rest goes into
+// properties of the zone, which SimGrid ignores.
+#include <fmt/core.h>
+
+#include "analysis/calibration/calibration.h"
+#include "platform/builtin.h"
+
+namespace ti::calibration {
+namespace {
+
+// Closer than this to 1 or to 2, the difference is within the noise.
+constexpr double shared_medium = 1.08;
+constexpr double full_duplex = 1.96;
+
+std::string prop(const std::string& key, const std::string& value) {
+  return fmt::format("    <prop id=\"{}\" value=\"{}\"/>\n", key, value);
+}
+
+std::string rate(double bytes_per_second) { return fmt::format("{:.6g}MBps", bytes_per_second / 1e6); }
+std::string duration(double seconds) { return fmt::format("{:.6g}us", seconds * 1e6); }
+
+std::string table(const SizeFactors& factors) {
+  std::string text;
+  for (const SizeFactors::Step& step : factors.steps)
+    text += fmt::format("{}{:.0f}:{:.5g}", text.empty() ? "" : ";", step.above, step.factor);
+  return text;
+}
+
+std::string table(const SizeCosts& costs) {
+  std::string text;
+  for (const SizeCosts::Step& step : costs.steps)
+    text +=
+        fmt::format("{}{:.0f}:{:.4g}:{:.4g}", text.empty() ? "" : ";", step.above, step.fixed, step.per_byte);
+  return text;
+}
+
+std::string protocol_props(const std::string& prefix, const Protocol& protocol) {
+  std::string text = prop(prefix + "async-small-thresh", std::to_string(protocol.eager_below)) +
+                     prop(prefix + "send-is-detached-thresh", std::to_string(protocol.detached_below)) +
+                     prop(prefix + "lat-factor", table(protocol.latency_factor)) +
+                     prop(prefix + "bw-factor", table(protocol.bandwidth_factor)) +
+                     prop(prefix + "os", table(protocol.send_overhead)) +
+                     prop(prefix + "ois", table(protocol.isend_overhead)) +
+                     prop(prefix + "or", table(protocol.recv_overhead));
+  if (prefix == "smpi/") return text;
+  return text + prop(prefix + "envelope", std::to_string(protocol.envelope)) +
+         prop(prefix + "burst", fmt::format("{:.0f}", protocol.burst));
+}
+
+// What a path within a node is like if none was measured.
+Protocol plain_protocol(const Protocol& network) {
+  Protocol protocol{.latency_factor = {{{0, 1}}}, .bandwidth_factor = {{{0, 1}}}};
+  protocol.set_eager_limit(network.eager_below - 1);
+  return protocol;
+}
+
+std::string own_props(const Calibration& calibration) {
+  const Measurements& measured = calibration.measured;
+  std::string text =
+      prop("ti/calibrated", "yes") + prop("ti/ranks-per-node", std::to_string(measured.ranks_per_node));
+  if (!calibration.doubts.empty()) text += prop("ti/noisy", "yes");
+  if (calibration.network && measured.one_machine)
+    text += prop("ti/shared-cores", std::to_string(measured.cores));
+  if (measured.work_rate > 0) text += prop("ti/work-rate", fmt::format("{:.4g}", measured.work_rate));
+  if (measured.reduce_rate > 0) text += prop("ti/reduce-rate", rate(measured.reduce_rate));
+  if (measured.copy_rate > 0) text += prop("ti/copy-rate", rate(measured.copy_rate));
+  const PathFit& main = calibration.network ? *calibration.network : *calibration.host;
+  if (main.protocol.burst > 0) text += protocol_props("ti/", main.protocol);
+  if (main.protocol.burst == 0) text += prop("ti/envelope", std::to_string(main.protocol.envelope));
+  if (calibration.network)
+    text += protocol_props("ti/host/",
+                           calibration.host ? calibration.host->protocol : plain_protocol(main.protocol));
+  return text;
+}
+
+// One link caps each message, and another is what all messages share. If the ranks measured did not fill
+// that one, it is taken to grow with the cores.
+std::string single_node(const Measurements& measured, const Capacity& capacity) {
+  double pairs = std::max(measured.cores, measured.ranks) / 2.0;
+  double total = capacity.crowd                                                 ? *capacity.crowd
+                 : capacity.duplex < shared_medium && capacity.crowd_ranks == 0 ? 1
+                                                                                : capacity.duplex * pairs;
+  return fmt::format(
+      "    <host id=\"node-0\" speed=\"1Gf\" core=\"{}\"/>\n"
+      "    <link id=\"one-message\" bandwidth=\"{}\" latency=\"{}\" sharing_policy=\"FATPIPE\"/>\n"
+      "    <link id=\"all-messages\" bandwidth=\"{}\" latency=\"0us\"/>\n"
+      "    <route src=\"node-0\" dst=\"node-0\" symmetrical=\"NO\">\n"
+      "      <link_ctn id=\"one-message\"/>\n"
+      "      <link_ctn id=\"all-messages\"/>\n"
+      "    </route>\n",
+      measured.cores, rate(capacity.bandwidth), duration(capacity.latency), rate(total * capacity.bandwidth));
+}
+
+std::string cluster(const Calibration& calibration, uint32_t nodes) {
+  const Capacity& network = calibration.network->capacity;
+  std::string sharing;
+  if (network.duplex < shared_medium)
+    sharing += " sharing_policy=\"SHARED\"";
+  else if (network.duplex < full_duplex)
+    sharing += fmt::format(" limiter_link=\"{}\"", rate(network.duplex * network.bandwidth));
+  if (network.crowd)
+    sharing += fmt::format(" bb_bw=\"{}\" bb_lat=\"0us\"", rate(*network.crowd * network.bandwidth));
+  Capacity host = calibration.host ? calibration.host->capacity
+                                   : Capacity{assumed_shared_memory.bandwidth, assumed_shared_memory.latency};
+  return fmt::format(
+      "    <cluster id=\"nodes\" prefix=\"node-\" suffix=\"\" radical=\"0-{}\" speed=\"1Gf\" core=\"{}\"\n"
+      "             bw=\"{}\" lat=\"{}\"{}\n"
+      "             loopback_bw=\"{}\" loopback_lat=\"{}\"/>\n",
+      nodes - 1, calibration.measured.cores, rate(network.bandwidth), duration(network.latency / 2), sharing,
+      rate(host.bandwidth), duration(host.latency));
+}
+
+}  // namespace
+
+std::string platform_xml(const Calibration& calibration, uint32_t nodes) {
+  const Measurements& measured = calibration.measured;
+  const PathFit& main = calibration.network ? *calibration.network : *calibration.host;
+  return fmt::format(
+      "<?xml version=\"1.0\"?>\n"
+      "<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n"
+      "<!-- Measured by ti calibrate with {}, on {} ranks and {} node{}. The hosts' speed is nominal. -->\n"
+      "<platform version=\"4.1\">\n"
+      "  <config>\n{}{}{}{}  </config>\n"
+      "  <zone id=\"calibrated\" routing=\"Full\">\n{}{}  </zone>\n"
+      "</platform>\n",
+      measured.library, measured.ranks, measured.nodes, measured.nodes == 1 ? "" : "s",
+      prop("network/crosstraffic", "0"), prop("network/TCP-gamma", "0"), prop("network/weight-S", "0"),
+      protocol_props("smpi/", main.for_simgrid), own_props(calibration),
+      calibration.network ? cluster(calibration, nodes) : single_node(measured, main.capacity));
+}
+
+}  // namespace ti::calibration

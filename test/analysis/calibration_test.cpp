@@ -1,0 +1,109 @@
+// Calibration finds the parameters of a machine whose behaviour is a formula.
+#include "analysis/calibration/calibration.h"
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+#include <unistd.h>
+
+#include <fstream>
+
+#include "analysis/calibration/comparison.h"
+#include "support/error.h"
+
+namespace ti::calibration {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+struct Truth {
+  double latency = 20e-6;
+  double overhead = 2e-6;
+  double bandwidth = 1e9;
+  double exchange_slowdown = 1;
+  double crowd_slowdown = 1;
+  double noise = 0;
+  double burst = 0;
+
+  std::string output() const {
+    constexpr int64_t eager_limit = 32768;
+    std::string text =
+        "[0] ticc-probe library openmpi\nticc-probe ranks 4\nticc-probe nodes 4\nticc-probe ranks-per-node "
+        "1\n"
+        "ticc-probe cores 8\nticc-probe busy-cores 4\nticc-probe work-rate 3e9\n"
+        "ticc-probe network eager-limit 32768\n";
+    auto add = [&](const char* pattern, int64_t bytes, int participants, double seconds) {
+      for (int round = -2; round <= 2; ++round)
+        text += fmt::format("ticc-probe network {} {} {} {}\n", pattern, bytes, participants,
+                            seconds * (1 + noise * round));
+    };
+    std::vector<int64_t> sizes = {0, eager_limit + 1};
+    for (int64_t bytes = 8; bytes <= 8 << 20; bytes *= 2) sizes.push_back(bytes);
+    for (int64_t bytes : sizes) {
+      double wire = static_cast<double>(bytes) / bandwidth;
+      double fixed = bytes <= eager_limit ? latency + 2 * overhead : 3 * latency;
+      double rested = fixed + std::max(wire - burst / bandwidth, 0.0);
+      add("ping-pong", bytes, 1, rested);
+      add("train", bytes, 4, rested + 3 * std::max(wire, overhead));
+      add("exchange", bytes, 1, burst > 0 ? std::max(fixed, wire) : fixed + wire * exchange_slowdown);
+      for (const char* call : {"send", "isend", "recv"}) add(call, bytes, 1, overhead);
+      if (bytes == eager_limit) add("crowd", bytes, 4, (fixed + wire * exchange_slowdown) * crowd_slowdown);
+      if (bytes != 0 && bytes != 4096) continue;
+      add("answered-after-rest", bytes, 1, rested + fixed);
+      add("answered", bytes, 1, burst > 0 ? std::max(2 * fixed, wire) : rested + fixed);
+    }
+    return text + "ticc-probe end\n";
+  }
+
+  Calibration calibrated() const { return calibrate(parse_measurements(output())); }
+};
+
+TEST(Calibration, FindsTheParametersAndReproducesTheMeasurements) {
+  Calibration result = Truth().calibrated();
+  EXPECT_NEAR(result.network->capacity.bandwidth, 1e9, 2e7);
+  EXPECT_NEAR(result.network->capacity.latency, 20e-6, 1e-7);
+  EXPECT_NEAR(result.network->protocol.recv_overhead.at(1000), 2e-6, 1e-9);
+  EXPECT_EQ(result.network->protocol.eager_below, 32769);
+  EXPECT_EQ(result.network->protocol.burst, 0);
+  EXPECT_THAT(result.doubts, testing::IsEmpty());
+
+  std::string path = fmt::format("{}ticc-calibrated-{}.xml", testing::TempDir(), getpid());
+  std::ofstream(path) << platform_xml(result, 16);
+  Series series = compare(result.measured, path).at(0).ping_pong;
+  std::remove(path.c_str());
+  for (const Series::Point& point : series.measured) {
+    double modelled = std::ranges::find(series.modelled, point.bytes, &Series::Point::bytes)->seconds;
+    EXPECT_NEAR(modelled / point.seconds, 1, 0.035) << point.bytes;
+  }
+}
+
+TEST(Calibration, FindsWhatIsShared) {
+  EXPECT_THAT(platform_xml(Truth().calibrated(), 4),
+              Not(testing::ContainsRegex("SHARED|limiter_link|bb_bw")));
+  EXPECT_THAT(platform_xml(Truth{.exchange_slowdown = 2}.calibrated(), 4),
+              HasSubstr("sharing_policy=\"SHARED\""));
+  EXPECT_THAT(platform_xml(Truth{.exchange_slowdown = 1.3}.calibrated(), 4), HasSubstr("limiter_link=\"15"));
+  EXPECT_NEAR(Truth{.crowd_slowdown = 2}.calibrated().network->capacity.crowd.value(), 2, 0.05);
+}
+
+TEST(Calibration, FindsATokenBucket) {
+  Calibration result = Truth{.bandwidth = 1e7, .burst = 1500}.calibrated();
+  EXPECT_NEAR(result.network->protocol.burst, 1500, 50);
+  EXPECT_NEAR(result.network->capacity.bandwidth, 1e7, 2e5);
+}
+
+TEST(Calibration, SaysWhenTheMachineWasNoisy) {
+  Calibration result = Truth{.noise = 0.1}.calibrated();
+  EXPECT_THAT(result.doubts, testing::ElementsAre(HasSubstr("differ by 20%")));
+  EXPECT_THAT(platform_xml(result, 4), HasSubstr("ti/noisy"));
+}
+
+TEST(Calibration, RefusesOutputThatIsNotWhole) {
+  std::string output = Truth().output();
+  EXPECT_THROW(parse_measurements(output.substr(0, output.size() / 2)), InputError);
+  EXPECT_THROW(parse_measurements(output + output), InputError);
+  EXPECT_THROW(parse_measurements(output.erase(output.find("ticc-probe network train"), 3000)), InputError);
+}
+
+}  // namespace
+}  // namespace ti::calibration
