@@ -1,0 +1,107 @@
+#!/usr/bin/python3
+"""What --ti-count-work costs, how even the rate of counted work is, and whether predictions repeat.
+
+Each program is built by ticc with and without counting, and the two run in turn on one rank. The cost is
+the ratio of their least recorded compute times. Exits 1 if a target is missed.
+"""
+
+import argparse
+import json
+import os
+import pathlib
+import statistics
+import subprocess
+import sys
+import tempfile
+
+HERE = pathlib.Path(__file__).resolve().parent
+OWN = HERE.parent / "accuracy/programs"
+SUNDIALS = pathlib.Path("/usr/share/doc/libsundials-dev/examples")
+COST_TARGET = 0.05
+
+# The source, the libraries and the arguments.
+PROGRAMS: dict[str, tuple[pathlib.Path, str, str]] = {
+    "stencil": (OWN / "stencil.c", "", ""),
+    "kmeans": (OWN / "kmeans.c", "", ""),
+    "transpose": (OWN / "transpose.c", "", ""),
+    "wavefront": (OWN / "wavefront.c", "", ""),
+    "sparse": (HERE / "sparse.c", "", ""),
+    "sundials-heat": (SUNDIALS / "cvode/CXX_parallel/cv_heat2D_p.cpp",
+                      "-lsundials_cvode -lsundials_nvecparallel", "--np 1 1 --mesh 96 96 --tf 0.05"),
+    "sort": (HERE / "sort.cpp", "", ""),
+}
+
+
+def run(*words: str) -> str:
+    done = subprocess.run(words, capture_output=True, text=True, timeout=900)
+    if done.returncode != 0:
+        sys.exit(f"{' '.join(words)} failed:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def build(source: pathlib.Path, output: str, *flags: str) -> None:
+    run("ticxx" if source.suffix == ".cpp" else "ticc", "-O2", "-w", str(source), "-o", output, *flags, "-lm")
+
+
+def predict(key: str, *options: str) -> float:
+    return float(json.loads(run("ti", "replay", "ti-trace", "--json", *options))[key])
+
+
+def counted(key: str) -> float:
+    return predict(key, "--compute", "work", "--work-rate", "1e9")
+
+
+def measure_cost(name: str, repeats: int) -> float:
+    source, libraries, arguments = PROGRAMS[name]
+    build(source, "plain", *libraries.split())
+    build(source, "counting", "--ti-count-work", *libraries.split())
+    times: dict[str, list[float]] = {"./plain": [], "./counting": []}
+    for _ in range(repeats):
+        for program, samples in times.items():
+            run("mpirun.openmpi", "-n", "1", program, *arguments.split())
+            samples.append(predict("compute"))
+    plain, counting = min(times["./plain"]), min(times["./counting"])
+    timed = counted("compute") * counted("timed_compute_share")
+    rate = (counted("compute") - timed) / (times["./counting"][-1] - timed)
+    print(f"| {name} | {plain:.3f} | {counting:.3f} | {counting / plain - 1:+.1%} | {rate:.1f} | "
+          f"{timed / times['./counting'][-1]:.0%} |", flush=True)
+    return counting / plain - 1
+
+
+def predictions_repeat(ranks: int) -> bool:
+    build(pathlib.Path("/usr/share/doc/mpich/examples/cpi.c"), "counting", "--ti-count-work")
+    by_work, by_time = [], []
+    for _ in range(2):
+        run("mpirun.openmpi", "-n", str(ranks), "--oversubscribe", "./counting")
+        by_work.append(counted("simulated_time"))
+        by_time.append(predict("simulated_time"))
+    print(f"Two recordings of {ranks} ranks on {os.cpu_count()} cores predict {by_work} s by work, "
+          f"and {by_time} s by time.")
+    return by_work[0] == by_work[1]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repeats", type=int, default=7, help="runs of each build; 0 leaves the costs out")
+    parser.add_argument("--ranks", type=int, default=256, help="for the two recordings; 0 leaves them out")
+    arguments = parser.parse_args()
+    os.environ["PATH"] = f"{HERE.parents[1] / 'build/bin'}:{os.environ['PATH']}"
+    os.environ.update(TICC_MPI="openmpi", OMPI_MCA_pml="ob1", OMPI_MCA_btl="self,vader",
+                      OMPI_MCA_oob_tcp_if_include="lo", OMPI_ALLOW_RUN_AS_ROOT="1",
+                      OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
+    met = True
+    with tempfile.TemporaryDirectory(prefix="counted-work-") as folder:
+        os.chdir(folder)
+        if arguments.repeats > 0:
+            print("| program | plain (s) | counting (s) | cost | operations a ns | timed instead |")
+            print("|---|--:|--:|--:|--:|--:|")
+            costs = [measure_cost(name, arguments.repeats) for name in PROGRAMS]
+            print(f"The median cost is {statistics.median(costs):+.1%}; the target is {COST_TARGET:.0%}.")
+            met = statistics.median(costs) < COST_TARGET
+        if arguments.ranks > 0:
+            met = predictions_repeat(arguments.ranks) and met
+    return int(not met)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
