@@ -4,6 +4,7 @@
 // runs on a further track. The segments of a track follow each other without gaps.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 
@@ -12,6 +13,9 @@
 namespace ti {
 
 using Track = uint64_t;
+
+// An observer's own note on a track's state, which travels with a message.
+using Mark = std::array<uint64_t, 4>;
 
 // A point in a rank's program.
 struct Endpoint {
@@ -25,6 +29,7 @@ struct Endpoint {
   // As posted. In a collective: bytes, and none on the receiving side.
   const Datatype* type = &byte_type;
   int64_t bytes = 0;
+  Mark mark = {};  // Observer::mark() when it was posted.
 };
 
 enum class Traffic : uint8_t { point_to_point, collective, one_sided };
@@ -77,6 +82,9 @@ class Observer {
   // The action has no lists any more.
   virtual void action_ended(Rank /*rank*/, uint64_t /*index*/, const Action& /*action*/, double /*time*/) {}
   virtual void track_began(Track /*track*/, const Endpoint& /*parent*/) {}
+  virtual void track_ended(Track /*track*/) {}
+  // Asked whenever a track posts something, and before a further track ends.
+  virtual Mark mark(Track /*track*/, double /*time*/) { return {}; }
   // Never empty.
   virtual void segment(const Segment& /*segment*/) {}
   // Once for each two-sided message, before its times are known.

@@ -148,7 +148,11 @@ Lane& Ranks::spawn(Lane& parent, const Primitive& primitive) {
 void Ranks::retire(BackgroundLane& lane) {
   Post* request = std::exchange(lane.request, nullptr);
   request->ready = lane.clock;
-  if (observer_ != nullptr) message_of(*request).sender = endpoint_of(lane);
+  if (observer_ != nullptr) {
+    Endpoint& end = message_of(*request).sender = endpoint_of(lane);
+    end.mark = observer_->mark(end.track, end.time);
+    observer_->track_ended(end.track);
+  }
   complete(request, lane.clock);
   let_go(request);
   idle_lanes_.push_back(&lane);

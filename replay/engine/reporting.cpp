@@ -28,6 +28,7 @@ void Ranks::report_posted(Lane& lane, Post& post) {
   const Action& action = observed_action(lane.rank);
   Endpoint endpoint = endpoint_of(lane);
   endpoint.bytes = post.bytes;
+  endpoint.mark = observer_->mark(endpoint.track, endpoint.time);
   if (!post.is(trait::internal) && !lane.background)
     endpoint.type = post.is(trait::is_send) ? action.send.type : action.recv.type;
 
