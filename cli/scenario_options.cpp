@@ -81,4 +81,9 @@ ScenarioOptions read_scenario_options(const Arguments& arguments) {
   return options;
 }
 
+int read_threads(const Arguments& arguments, int fallback) {
+  constexpr int most_threads = 1024;
+  return static_cast<int>(arguments.integer("--threads", 1, most_threads).value_or(fallback));
+}
+
 }  // namespace ti::cli

@@ -11,5 +11,6 @@ namespace ti::cli {
 std::vector<Option> scenario_options();
 // Throws InputError.
 ScenarioOptions read_scenario_options(const Arguments& arguments);
+int read_threads(const Arguments& arguments, int fallback);
 
 }  // namespace ti::cli

@@ -15,8 +15,6 @@
 namespace ti::cli::replay_command {
 namespace {
 
-constexpr int most_threads = 1024;
-
 struct Outcome {
   TraceInfo trace;
   Scenario scenario;
@@ -88,7 +86,7 @@ void print_smpirun_line(const Prediction& prediction) {
 int run(const Arguments& arguments) {
   ScenarioOptions options = read_scenario_options(arguments);
   ReplayControl control;
-  control.threads = static_cast<int>(arguments.integer("--threads", 1, most_threads).value_or(1));
+  control.threads = read_threads(arguments, 1);
   std::unique_ptr<Trace> trace = open_trace(arguments);
   Warnings warnings;
   Outcome outcome{trace->info(), make_scenario(options, trace->info(), warnings)};

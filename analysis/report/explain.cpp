@@ -1,0 +1,254 @@
+// The observer that turns a replay's events into sums, waits and steps.
+//
+// Compute has no call site of its own. It is held back until the rank's next call, and then counts as "the
+// compute before" that call.
+
+#include <algorithm>
+#include <bit>
+#include <unordered_map>
+#include <utility>
+
+#include "analysis/report/traffic.h"
+#include "analysis/report/waits.h"
+
+namespace ti::report {
+namespace {
+
+// What a track's messages tell those that wait for them.
+struct History {
+  StepId step = no_step;
+  // The call at hand. In a collective it becomes that of the last rank to enter, as far as word has spread.
+  double entered = 0;
+  Caller last_in;
+  PlaceId place = Places::program_end;  // Always the track's own.
+};
+
+struct TrackState {
+  History history;
+  uint32_t line = 0;
+  bool counted = true;
+  bool in_call = false;
+  double compute_held = 0;
+};
+
+// What LineTotals needs while the replay runs.
+struct LineState {
+  LineTotals totals;
+  uint64_t partner_lead = 0;
+  double longest_transfer = 0;
+  Rank source = 0;
+  Rank destination = 0;
+
+  // Boyer and Moore's vote finds a partner that has the majority, without a count for each.
+  void add_message(int64_t bytes, PlaceId partner, bool sends) {
+    ++totals.messages;
+    totals.bytes += static_cast<double>(bytes);
+    if (partner_lead == 0) std::tie(totals.partner, totals.sends) = std::pair(partner, sends);
+    partner == totals.partner ? ++partner_lead : --partner_lead;
+  }
+};
+
+History history_of(const Endpoint& endpoint) { return std::bit_cast<History>(endpoint.mark); }
+
+class Explainer : public Observer {
+ public:
+  Explainer(const Trace& trace, const Scenario& scenario, Explanation& run)
+      : trace_(trace),
+        phase_(scenario.options.phase),
+        precision_(scenario.options.model == Model::flow ? scenario.settings.precision : 0),
+        run_(run),
+        tracks_(trace.info().ranks, {.counted = !phase_}),
+        lines_(1),
+        routes_(scenario),
+        traffic_(scenario, routes_) {
+    run_.ranks.resize(tracks_.size());
+  }
+
+  void action_began(Rank rank, uint64_t index, const Action& action, double time) override {
+    TrackState& track = tracks_[rank];
+    if (index == 0 || action.kind == Kind::init) run_.ranks[rank] = {.begin = time, .end = time};
+    track.in_call = action.kind != Kind::compute && action.kind != Kind::sleep;
+    if (!track.in_call) return;
+
+    PlaceId place = run_.places.find(action.site, call_name(action));
+    LineTotals& totals = grown(lines_, place).totals;
+    release_compute(rank, place, action.kind != Kind::init);
+    track.line = static_cast<uint32_t>(action.line);
+    track.history = {track.history.step, time, {rank, place, track.line}, place};
+    if (action.kind == Kind::phase && phase_) track.counted = action.root == *phase_;
+    if (track.counted && !action.has(flag::continued))
+      totals.calls += action.kind == Kind::poll ? action.send.count : 1;
+  }
+
+  void track_began(Track track, const Endpoint& parent) override { further_[track] = tracks_[parent.rank]; }
+  void track_ended(Track track) override { further_.erase(track); }
+  Mark mark(Track track, double /*time*/) override { return std::bit_cast<Mark>(state_of(track).history); }
+
+  void segment(const Segment& segment) override {
+    TrackState& track = state_of(segment.track);
+    double seconds = segment.end - segment.begin;
+    bool own = segment.track < tracks_.size();
+    if (own) run_.ranks[segment.rank].end = segment.end;
+    bool counts = own && track.counted;
+
+    if (segment.activity == Activity::blocked) {
+      // What the last line left pending.
+      if (!track.in_call) end_program(segment.rank);
+      if (counts) count_blocked(segment, track);
+      return follow_cause(segment, track);
+    }
+    bool is_overhead = segment.activity == Activity::overhead;
+    if (!track.in_call && !is_overhead) {
+      track.compute_held += seconds;
+      if (counts) run_.ranks[segment.rank].split.compute += seconds;
+      return;
+    }
+    if (!track.in_call) end_program(segment.rank);
+    if (counts) count(segment.rank, is_overhead ? &TimeSplit::transfer : &TimeSplit::compute, seconds);
+    add_step(track, segment.rank, is_overhead ? Step::Kind::overhead : Step::Kind::work_inside, seconds);
+  }
+
+  void delivered(const Message& message, uint64_t /*action*/, double /*time*/) override {
+    const TrackState& receiver =
+        tracks_[message.receiver.track < tracks_.size() ? message.receiver.track : message.receiver.rank];
+    if (!receiver.counted) return;
+    traffic_.add(message);
+    PlaceId from = history_of(message.sender).place;
+    PlaceId to =
+        message.traffic == Traffic::collective ? history_of(message.receiver).place : receiver.history.place;
+    lines_[from].add_message(message.bytes, to, true);
+    if (to != from) lines_[to].add_message(message.bytes, from, false);
+  }
+
+  void conclude() {
+    for (Rank rank = 0; rank < std::ssize(tracks_); ++rank) end_program(rank);
+    const Prediction& prediction = run_.prediction;
+    run_.traffic = std::move(traffic_).conclude(prediction.simulated_time);
+    run_.path = follow_critical_path(steps_, tracks_[prediction.last_rank].history.step, prediction.origin,
+                                     run_.ranks[prediction.last_rank].end);
+    for (LineState& line : lines_) {
+      if (line.longest_transfer > 0)
+        line.totals.link = routes_.busiest(line.source, line.destination, run_.traffic);
+      run_.lines.push_back(line.totals);
+    }
+    run_.waits = waits_.conclude(run_, steps_, trace_, routes_);
+  }
+
+ private:
+  TrackState& state_of(Track track) { return track < tracks_.size() ? tracks_[track] : further_[track]; }
+
+  void count(Rank rank, double TimeSplit::* part, double seconds) {
+    run_.ranks[rank].split.*part += seconds;
+    lines_[tracks_[rank].history.place].totals.time.*part += seconds;
+  }
+
+  void add_step(TrackState& track, Rank rank, Step::Kind kind, double seconds, double latency = 0,
+                double contention = 0) {
+    track.history.step =
+        steps_.add({track.history.step, kind, track.counted, seconds, rank, track.history.place,
+                    static_cast<float>(latency), static_cast<float>(contention)});
+  }
+
+  // `place` is the call that follows it. What comes before MPI_Init is not part of the prediction.
+  void release_compute(Rank rank, PlaceId place, bool after_init) {
+    TrackState& track = tracks_[rank];
+    track.history.place = place;
+    if (track.compute_held == 0) return;
+    if (track.counted && after_init) lines_[place].totals.time.compute += track.compute_held;
+    add_step(track, rank, Step::Kind::compute_before, std::exchange(track.compute_held, 0));
+  }
+
+  void end_program(Rank rank) {
+    release_compute(rank, Places::program_end, true);
+    tracks_[rank].in_call = true;
+  }
+
+  // Less than the model's precision, or than the rounding of the clock, is none.
+  double contention_of(const Message& message) const {
+    double seconds = message.end - message.ready - message.latency - message.wire;
+    return seconds > 2 * precision_ + 1e-13 * message.end ? seconds : 0;
+  }
+
+  static bool in_collective(const Segment& segment) {
+    return segment.message == nullptr || segment.message->traffic == Traffic::collective;
+  }
+
+  void count_blocked(const Segment& segment, const TrackState& track) {
+    count(segment.rank, &TimeSplit::waiting, segment.ready - segment.begin);
+    count(segment.rank, &TimeSplit::transfer, segment.end - segment.ready);
+
+    const Endpoint& cause = *segment.cause;
+    History late = history_of(cause);
+    WaitEvent event{.waiter = {segment.rank, track.history.place, track.line},
+                    .early = track.history.step,
+                    .late = late.step};
+    auto add_wait = [&](WaitKind kind, const Caller& caller, double begin, double end) {
+      if (end <= begin) return;
+      std::tie(event.kind, event.cause, event.begin, event.end) = std::tie(kind, caller, begin, end);
+      waits_.add(event);
+    };
+    auto caller_of = [](const Endpoint& endpoint) {
+      return Caller{endpoint.rank, history_of(endpoint).place, static_cast<uint32_t>(endpoint.line)};
+    };
+
+    if (in_collective(segment)) {
+      double all_in = std::clamp(late.entered, segment.begin, segment.ready);
+      event.after_cause = cause.time - late.entered;
+      add_wait(WaitKind::collective_imbalance, late.last_in, segment.begin, all_in);
+      add_wait(WaitKind::collective_rounds, caller_of(cause), all_in, segment.ready);
+    } else {
+      add_wait(segment.message->receiver_late ? WaitKind::late_receiver : WaitKind::late_sender,
+               caller_of(cause), segment.begin, segment.ready);
+    }
+    if (segment.message == nullptr) return;
+
+    const Message& message = *segment.message;
+    event.source = message.sender.rank;
+    event.destination = message.receiver.rank;
+    add_wait(WaitKind::contention, caller_of(message.traffic == Traffic::one_sided ? cause : message.sender),
+             std::max(segment.ready, segment.end - contention_of(message)), segment.end);
+  }
+
+  void follow_cause(const Segment& segment, TrackState& track) {
+    History late = history_of(*segment.cause);
+    track.history.step = late.step;
+    if (in_collective(segment) && late.entered > track.history.entered)
+      std::tie(track.history.entered, track.history.last_in) = std::tie(late.entered, late.last_in);
+    if (segment.message == nullptr) return;
+
+    const Message& message = *segment.message;
+    double seconds = segment.end - segment.cause->time;
+    add_step(track, segment.rank,
+             in_collective(segment) ? Step::Kind::collective_message : Step::Kind::message, seconds,
+             message.latency, contention_of(message));
+    LineState& line = lines_[track.history.place];
+    if (seconds > line.longest_transfer)
+      std::tie(line.longest_transfer, line.source, line.destination) =
+          std::tie(seconds, message.sender.rank, message.receiver.rank);
+  }
+
+  const Trace& trace_;
+  std::optional<int32_t> phase_;
+  double precision_;
+  Explanation& run_;
+  std::vector<TrackState> tracks_;
+  std::unordered_map<Track, TrackState> further_;
+  std::vector<LineState> lines_;
+  StepLog steps_;
+  WaitTable waits_;
+  Routes routes_;
+  TrafficCounter traffic_;
+};
+
+}  // namespace
+
+Explanation explain(const Trace& trace, const Scenario& scenario, Warnings& warnings,
+                    const std::function<void(double)>& progress) {
+  Explanation run;
+  Explainer explainer(trace, scenario, run);
+  run.prediction = replay(trace, scenario, warnings, {.observer = &explainer, .progress = progress});
+  explainer.conclude();
+  return run;
+}
+
+}  // namespace ti::report

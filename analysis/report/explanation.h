@@ -1,0 +1,153 @@
+// Why a prediction is what it is: all that one observed replay can tell.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/report/places.h"
+#include "replay/replay.h"
+
+namespace ti::report {
+
+enum class WaitKind : uint8_t {
+  late_sender,
+  late_receiver,
+  collective_imbalance,  // Until the last rank that it depends on has entered.
+  collective_rounds,     // After that, for earlier messages of the same collective.
+  contention,  // What a message took beyond its time alone. It is a part of transfer, not of waiting.
+};
+inline constexpr size_t wait_kinds = 5;
+
+// What time is spent on. Latency includes the processor's overhead, and bandwidth includes contention.
+enum class Cost : uint8_t { compute_before, work_inside, latency, bandwidth };
+
+// What made the late ranks late, followed back through their own waits.
+struct Origin {
+  Cost cost = Cost::compute_before;
+  PlaceId place = 0;
+  double share = 0;       // Of the wait.
+  Rank rank = 0;          // The one with most of that share,
+  double rank_share = 0;  // and its part of it.
+  bool serial = false;    // The ranks are about equally loaded, but compute one after another.
+};
+
+struct Wait {
+  WaitKind kind = WaitKind::late_sender;
+  PlaceId place = 0;
+  Place where;         // As `place`; or, if that has no location, the trace's line of `longest`.
+  double seconds = 0;  // Summed over the ranks.
+  uint64_t count = 0;
+
+  struct Cause {
+    Rank rank = 0;
+    PlaceId place = 0;
+    Place where;
+    double share = 0;  // Of `seconds`, that this rank caused.
+  } cause;
+  std::optional<Origin> origin;  // For the larger waits for a late rank.
+  std::optional<LinkId> link;    // For contention: the busiest on the way of `longest`.
+
+  struct Instance {
+    Rank rank = 0;
+    Rank late_rank = 0;
+    double begin = 0;
+    double end = 0;
+  } longest;
+};
+
+struct PathCosts {
+  double compute = 0;
+  double latency = 0;
+  double bandwidth = 0;
+  double overhead = 0;    // The part of `latency` that is spent on a processor.
+  double contention = 0;  // The part of `bandwidth` that is lost to other messages.
+  uint64_t messages = 0;
+
+  double total() const { return compute + latency + bandwidth; }
+};
+
+// The chain of work and messages that ends last.
+struct CriticalPath {
+  struct Line {
+    PlaceId place = 0;
+    PathCosts costs;  // In this call, and in the compute before it.
+  };
+  struct Stay {
+    Rank rank = 0;
+    double begin = 0;
+    double end = 0;
+  };
+
+  PathCosts costs;
+  std::vector<Line> lines;  // Largest first.
+  std::vector<Stay> stays;  // In time order. Of very many, the longest.
+  bool has_all_stays = true;
+};
+
+// What all ranks together do in one call and in the compute before it.
+struct LineTotals {
+  TimeSplit time;
+  uint64_t calls = 0;
+  // The messages that it sends or completes, and the call that is most often at their other end.
+  uint64_t messages = 0;
+  double bytes = 0;
+  PlaceId partner = 0;
+  bool sends = false;
+  std::optional<LinkId> link;  // The busiest on the way of its longest transfer.
+};
+
+struct LinkLoad {
+  LinkId link = 0;
+  double bytes = 0;
+  double utilisation = 0;  // The share of the run that its bytes take at its full bandwidth.
+};
+
+struct TrafficSummary {
+  // Cell [from * cells + to] is for a block of senders and a block of receivers.
+  Rank ranks_per_cell = 1;
+  Rank cells = 0;
+  std::vector<double> bytes;
+  std::vector<uint64_t> messages;
+
+  // Class 0 is the empty messages, and class n those of 2^(n-1) to 2^n - 1 bytes.
+  struct SizeClass {
+    uint64_t messages = 0;
+    uint64_t of_collectives = 0;
+    double bytes = 0;
+  };
+  std::vector<SizeClass> sizes;
+
+  std::vector<double> utilisation;  // By link.
+  std::vector<LinkLoad> busiest_links;
+  double mean_utilisation = 0;  // Of the links that carry anything.
+};
+
+struct RankTime {
+  TimeSplit split;
+  double begin = 0;  // Its MPI_Init.
+  double end = 0;
+};
+
+// With ScenarioOptions::phase, all but the ranks' `begin` and `end` covers that phase alone.
+struct Explanation {
+  Prediction prediction;
+  Places places;
+  std::vector<RankTime> ranks;
+  std::vector<LineTotals> lines;  // By place.
+  std::vector<Wait> waits;        // Largest first.
+  CriticalPath path;
+  TrafficSummary traffic;
+
+  // Of the time of all ranks together.
+  double share_of(double seconds) const {
+    double total = prediction.simulated_time * static_cast<double>(ranks.size());
+    return total > 0 ? seconds / total : 0;
+  }
+};
+
+// Throws as replay() does. The trace must outlive the result.
+Explanation explain(const Trace& trace, const Scenario& scenario, Warnings& warnings,
+                    const std::function<void(double)>& progress = {});
+
+}  // namespace ti::report

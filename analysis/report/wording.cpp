@@ -1,0 +1,247 @@
+// Puts the largest losses of a run into sentences.
+//
+// Waiting is measured against the time of all ranks. Latency and bandwidth are measured on the critical path,
+// since a transfer that nothing depends on costs nothing. Compute is no loss, so it is only a remark.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/report/report.h"
+#include "support/units.h"
+
+namespace ti::report {
+namespace {
+
+constexpr size_t most_findings = 5;
+constexpr double least_share = 0.01;
+constexpr double small_message = 4096;
+
+struct Diagnosis {
+  std::string_view cause;
+  std::string_view advice;
+};
+
+constexpr Diagnosis late_rank{"late_rank",
+                              "Move work away from the late rank, or communicate before that work."};
+constexpr Diagnosis serial_chain{"serial_chain",
+                                 "Pass the message on before computing, or cut the work into a pipeline."};
+constexpr Diagnosis imbalance{"collective_imbalance", "Spread the work before the collective more evenly."};
+constexpr Diagnosis rounds{"collective_rounds",
+                           "Call the collective less often, or overlap it with compute."};
+constexpr Diagnosis small_messages{"small_messages", "Combine them into fewer, larger messages."};
+constexpr Diagnosis latency{"latency", "Overlap the messages with each other, or with compute."};
+constexpr Diagnosis overloaded_link{"overloaded_link",
+                                    "Send less over that link, or place the ranks so that fewer share it."};
+constexpr Diagnosis bandwidth{"bandwidth", "Send less data, or overlap the transfer with compute."};
+
+std::string name_cost(Cost cost, const Place& place) {
+  switch (cost) {
+    case Cost::compute_before:
+      return "the compute before " + (place.line != 0 ? place.location() : place.describe());
+    case Cost::work_inside: return "the time in " + place.describe();
+    case Cost::latency: return "the latency of the messages in " + place.describe();
+    default: return "the transfers in " + place.describe();
+  }
+}
+
+std::string name_origin(const Wait& wait, const Explanation& run) {
+  const Origin& origin = *wait.origin;
+  bool is_cause = origin.place == wait.cause.place && origin.rank == wait.cause.rank;
+  return name_cost(origin.cost, is_cause ? wait.cause.where : run.places[origin.place]);
+}
+
+bool has_one_rank(const Origin& origin) { return origin.rank_share > 0.5 && !origin.serial; }
+
+bool has_small_messages(const LineTotals& line) {
+  return line.bytes < small_message * static_cast<double>(line.messages);
+}
+
+// "for rank 2, which is late from the compute before solver.c:61"
+std::string name_lateness(const Wait& wait, const Explanation& run) {
+  const std::optional<Origin>& origin = wait.origin;
+  bool starts_there = origin && has_one_rank(*origin) && origin->rank == wait.cause.rank;
+  bool one = wait.cause.share > 0.5 || starts_there;
+  std::string text = one ? fmt::format("for rank {}", wait.cause.rank) : "for various ranks";
+  if (wait.kind == WaitKind::late_receiver) text += " to receive";
+  if (wait.kind == WaitKind::collective_imbalance) text += " to arrive";
+  if (!origin) return text;
+  text += wait.kind == WaitKind::late_sender ? (one ? ", which is" : ", which are")
+                                             : (one ? "; it is" : "; they are");
+  text += origin->share > 0.5 ? " late from " : " late partly from ";
+  text += name_origin(wait, run);
+  if (has_one_rank(*origin) && !starts_there) text += fmt::format(" on rank {}", origin->rank);
+  return text;
+}
+
+std::string name_link(LinkId link, const Explanation& run, const Scenario& scenario) {
+  return fmt::format("link {}, which is busy for {} of the run", scenario.platform->link_name(link),
+                     percent(run.traffic.utilisation[link]));
+}
+
+Diagnosis diagnose_lateness(const Wait& wait, const Explanation& run) {
+  if (wait.origin && wait.origin->cost == Cost::bandwidth) return bandwidth;
+  if (wait.origin && wait.origin->cost == Cost::latency)
+    return has_small_messages(run.lines[wait.origin->place]) ? small_messages : latency;
+  if (wait.origin && wait.origin->serial) return serial_chain;
+  return wait.kind == WaitKind::collective_imbalance ? imbalance : late_rank;
+}
+
+Finding finding_of(const Wait& wait, const Explanation& run, const Scenario& scenario) {
+  double share = run.share_of(wait.seconds);
+  std::string lead =
+      fmt::format("{} of the time is spent waiting in {}", percent(share), wait.where.describe());
+  Diagnosis diagnosis = diagnose_lateness(wait, run);
+  std::string text;
+  if (wait.kind == WaitKind::contention) {
+    diagnosis = overloaded_link;
+    text = lead + " for messages that contend for " +
+           (wait.link ? name_link(*wait.link, run, scenario) : "a network interface");
+  } else if (wait.kind == WaitKind::collective_rounds) {
+    diagnosis = rounds;
+    text = lead + " for earlier rounds of the collective, after the ranks have arrived";
+  } else if (diagnosis.cause == serial_chain.cause) {
+    text = fmt::format("{} in a serial chain: the ranks take turns at {}", lead, name_origin(wait, run));
+  } else {
+    text = lead + " " + name_lateness(wait, run);
+  }
+  return {diagnosis.cause, share, text + ".", diagnosis.advice, wait.place, wait.where};
+}
+
+// "2000 messages of 8 B on average from MPI_Send at a.c:7"
+std::string name_messages(PlaceId place, const Explanation& run) {
+  const LineTotals& line = run.lines[place];
+  if (line.messages == 0) return "its messages";
+  std::string size = format_bytes(line.bytes / static_cast<double>(line.messages));
+  std::string text = line.messages == 1 ? "1 message of " + size
+                                        : fmt::format("{} messages of {} on average", line.messages, size);
+  if (line.partner == place) return text;
+  return fmt::format("{} {} {}", text, line.sends ? "to" : "from", run.places[line.partner].describe());
+}
+
+void add_path_findings(const CriticalPath::Line& line, const Explanation& run, const Scenario& scenario,
+                       std::vector<Finding>& findings) {
+  const Place& where = run.places[line.place];
+  const LineTotals& totals = run.lines[line.place];
+  auto add = [&](const Diagnosis& diagnosis, double seconds, const char* cost, const std::string& rest) {
+    double share = std::min(1.0, seconds / run.path.costs.total());
+    findings.push_back({diagnosis.cause, share,
+                        fmt::format("{} of the critical path is {} in {}: {}{}.", percent(share), cost,
+                                    where.describe(), name_messages(line.place, run), rest),
+                        diagnosis.advice, line.place, where});
+  };
+  const PathCosts& costs = line.costs;
+  if (totals.messages > 1 && has_small_messages(totals)) {
+    // What small messages queue for is their envelopes and gaps, which a faster link does not shorten much.
+    if (!totals.link || run.traffic.utilisation[*totals.link] < 0.5)
+      return add(small_messages, costs.latency + costs.bandwidth, "the cost of small messages", "");
+    add(small_messages, costs.latency, "the latency of small messages", "");
+  } else {
+    add(latency, costs.latency, costs.overhead > costs.latency / 2 ? "processor overhead" : "latency", "");
+  }
+
+  bool overloaded =
+      totals.link && (costs.contention > costs.bandwidth / 3 ||
+                      run.traffic.utilisation[*totals.link] > 1.5 * run.traffic.mean_utilisation);
+  if (overloaded)
+    add(overloaded_link, costs.bandwidth, "bandwidth",
+        ". They overload " + name_link(*totals.link, run, scenario));
+  else
+    add(bandwidth, costs.bandwidth, "bandwidth", "");
+}
+
+std::string remark_on_idle_end(const Report& report) {
+  const Explanation& run = report.run;
+  double idle = 0;
+  for (const RankTime& rank : run.ranks) idle += run.ranks[run.prediction.last_rank].end - rank.end;
+  if (report.scenario.options.phase || run.share_of(idle) < 5 * least_share) return {};
+  return fmt::format("{} of the time is idle at the end, because the others finish before rank {}.",
+                     percent(run.share_of(idle)), run.prediction.last_rank);
+}
+
+std::string remark_on_compute(const Explanation& run) {
+  const CriticalPath& path = run.path;
+  if (path.costs.compute <= 0) return {};
+  const CriticalPath::Line& most =
+      *std::ranges::max_element(path.lines, {}, [](const auto& line) { return line.costs.compute; });
+  return fmt::format("Compute is {} of the critical path; the largest part, {}, leads up to {}.",
+                     percent(path.costs.compute / path.costs.total()),
+                     percent(most.costs.compute / path.costs.total()), run.places[most.place].describe());
+}
+
+std::string remark_on_faults(const Report& report) {
+  auto errors = report.faults ? std::ranges::count(*report.faults, true, &check::Finding::is_error) : 0;
+  if (errors == 0) return {};
+  return fmt::format("The program has {} in its use of MPI; 'ti check' has the details.",
+                     errors == 1 ? "an error" : fmt::format("{} errors", errors));
+}
+
+}  // namespace
+
+std::vector<Finding> findings_of(const Explanation& run, const Scenario& scenario) {
+  std::vector<Finding> findings;
+  for (const CriticalPath::Line& line : run.path.lines) add_path_findings(line, run, scenario, findings);
+  std::erase_if(findings, [](const Finding& finding) { return finding.share < least_share; });
+
+  for (size_t i = 0; i < run.waits.size() && run.share_of(run.waits[i].seconds) >= least_share; ++i) {
+    const Wait& wait = run.waits[i];
+    Finding finding = finding_of(wait, run, scenario);
+    // A wait that only follows from a cost on the critical path is the same finding again.
+    bool of_network = wait.origin && wait.origin->cost >= Cost::latency;
+    PlaceId source = of_network ? wait.origin->place : wait.place;
+    auto same = std::ranges::find_if(findings, [&](const Finding& other) {
+      return other.place == source && other.share >= finding.share &&
+             (other.cause == small_messages.cause || other.cause == latency.cause ||
+              other.cause == bandwidth.cause || other.cause == overloaded_link.cause);
+    });
+    if (same != findings.end() && (of_network || wait.kind >= WaitKind::collective_rounds)) {
+      if (!same->wait && wait.place == source) same->wait = i;
+      continue;
+    }
+    finding.wait = i;
+    findings.push_back(std::move(finding));
+  }
+  std::ranges::sort(findings, {}, [](const Finding& each) {
+    return std::tuple(-each.share, each.wait, each.place, each.cause);
+  });
+  findings.resize(std::min(findings.size(), most_findings));
+  return findings;
+}
+
+std::vector<std::string> remarks_on(const Report& report) {
+  std::vector<std::string> remarks = {
+      report.findings.empty() ? "No line loses as much as 1% of the time to waiting or to the network." : "",
+      remark_on_idle_end(report), remark_on_compute(report.run), remark_on_faults(report)};
+  std::erase(remarks, "");
+  return remarks;
+}
+
+std::string_view name_of(WaitKind kind) {
+  constexpr std::string_view names[wait_kinds] = {"late_sender", "late_receiver", "collective_imbalance",
+                                                  "collective_rounds", "contention"};
+  return names[static_cast<size_t>(kind)];
+}
+
+std::string_view name_of(Cost cost) {
+  constexpr std::string_view names[] = {"compute_before", "work_inside", "latency", "bandwidth"};
+  return names[static_cast<size_t>(cost)];
+}
+
+std::string_view describe(Sensitivity::Change change) {
+  constexpr std::string_view names[] = {"Cores twice as fast", "Twice the bandwidth", "Half the latency"};
+  return names[change];
+}
+
+std::string describe_origin(const Wait& wait, const Explanation& run) {
+  if (!wait.origin) return {};
+  std::string text = name_origin(wait, run);
+  if (wait.origin->serial) return text + ", rank after rank";
+  return has_one_rank(*wait.origin) ? fmt::format("{} on rank {}", text, wait.origin->rank) : text;
+}
+
+std::string percent(double share) {
+  bool needs_tenths = (share > 0 && share < 0.0995) || (share > 0.99 && share < 0.9995);
+  return fmt::format("{:.{}f}%", 100 * share, needs_tenths ? 1 : 0);
+}
+
+}  // namespace ti::report

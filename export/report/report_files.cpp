@@ -1,0 +1,268 @@
+// The page is page.html with its style, its scripts and the report's JSON put in. The scripts draw all of it.
+
+#include "export/report/report_files.h"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "export/findings.h"
+#include "page_parts.h"
+
+namespace ti {
+namespace {
+
+using namespace report;
+using Json = nlohmann::ordered_json;
+
+// So that the page's size does not follow the program's.
+constexpr size_t most_rows_on_page = 500;
+
+std::string dump(const Json& json, int indent) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+Json or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
+
+Json with_place(const Place& place, const Json& more) {
+  Json json = {
+      {"file", place.file}, {"line", place.line}, {"call", place.call}, {"function", place.function}};
+  json.update(more);
+  return json;
+}
+
+Json link_json(const std::optional<LinkId>& link, const Report& report) {
+  return link ? Json(report.scenario.platform->link_name(*link)) : Json();
+}
+
+Json origin_json(const Wait& wait, const Explanation& run) {
+  if (!wait.origin) return {};
+  const Origin& origin = *wait.origin;
+  return with_place(run.places[origin.place], {{"cost", name_of(origin.cost)},
+                                               {"share", origin.share},
+                                               {"rank", origin.rank},
+                                               {"rank_share", origin.rank_share},
+                                               {"serial", origin.serial},
+                                               {"text", describe_origin(wait, run)}});
+}
+
+Json wait_json(const Wait& wait, const Report& report) {
+  const Wait::Instance& longest = wait.longest;
+  return with_place(
+      wait.where,
+      {{"kind", name_of(wait.kind)},
+       {"seconds", wait.seconds},
+       {"share", report.run.share_of(wait.seconds)},
+       {"count", wait.count},
+       {"cause", with_place(wait.cause.where, {{"rank", wait.cause.rank}, {"share", wait.cause.share}})},
+       {"origin", origin_json(wait, report.run)},
+       {"link", link_json(wait.link, report)},
+       {"longest",
+        {{"rank", longest.rank},
+         {"late_rank", longest.late_rank},
+         {"begin", longest.begin},
+         {"end", longest.end}}}});
+}
+
+Json costs_json(const PathCosts& costs) {
+  return {{"seconds", costs.total()},     {"compute", costs.compute},   {"latency", costs.latency},
+          {"bandwidth", costs.bandwidth}, {"overhead", costs.overhead}, {"contention", costs.contention},
+          {"messages", costs.messages}};
+}
+
+Json path_json(const Explanation& run, size_t most_rows) {
+  Json json = costs_json(run.path.costs);
+  Json& lines = json["lines"] = Json::array();
+  for (const CriticalPath::Line& line : run.path.lines)
+    if (lines.size() < most_rows) lines.push_back(with_place(run.places[line.place], costs_json(line.costs)));
+  return json;
+}
+
+Json sensitivity_json(const Sensitivity& sensitivity) {
+  constexpr const char* names[] = {"cores_twice_as_fast", "twice_the_bandwidth", "half_the_latency"};
+  Json json = {{"replayed", sensitivity.replayed}};
+  for (size_t i = 0; i < Sensitivity::changes; ++i) json[names[i]] = or_null(sensitivity.times[i]);
+  for (size_t i = 0; i < Sensitivity::slowdowns.size(); ++i) {
+    const std::optional<double>& added = sensitivity.latency_tolerance[i];
+    json["latency_tolerance"].push_back({{"slowdown", Sensitivity::slowdowns[i]},
+                                         {"added_latency", or_null(added)},
+                                         {"unlimited", added && std::isinf(*added)}});
+  }
+  return json;
+}
+
+Json traffic_json(const Report& report) {
+  const TrafficSummary& traffic = report.run.traffic;
+  Json cells = Json::array();
+  for (size_t i = 0; i < traffic.messages.size(); ++i)
+    if (traffic.messages[i] != 0)
+      cells.push_back({{"from", i / traffic.cells * traffic.ranks_per_cell},
+                       {"to", i % traffic.cells * traffic.ranks_per_cell},
+                       {"messages", traffic.messages[i]},
+                       {"bytes", traffic.bytes[i]}});
+  Json sizes = Json::array();
+  for (size_t i = 0; i < traffic.sizes.size(); ++i)
+    if (traffic.sizes[i].messages != 0)
+      sizes.push_back({{"least", (uint64_t{1} << i) / 2},
+                       {"most", (uint64_t{1} << i) - 1},
+                       {"messages", traffic.sizes[i].messages},
+                       {"of_collectives", traffic.sizes[i].of_collectives},
+                       {"bytes", traffic.sizes[i].bytes}});
+  Json links = Json::array();
+  for (const LinkLoad& load : traffic.busiest_links)
+    links.push_back(
+        {{"name", link_json(load.link, report)}, {"bytes", load.bytes}, {"utilisation", load.utilisation}});
+  return {{"ranks_per_cell", traffic.ranks_per_cell}, {"matrix", cells}, {"sizes", sizes}, {"links", links}};
+}
+
+Json findings_json(const Report& report) {
+  Json findings = Json::array();
+  for (const Finding& finding : report.findings)
+    findings.push_back(with_place(finding.where, {{"cause", finding.cause},
+                                                  {"share", finding.share},
+                                                  {"text", finding.text},
+                                                  {"advice", finding.advice},
+                                                  {"wait", finding.wait ? Json(*finding.wait) : Json()}}));
+  return findings;
+}
+
+Json report_json(const ReportDocument& document, size_t most_rows) {
+  const Report& report = document.report;
+  const Prediction& prediction = report.run.prediction;
+  const Efficiencies& efficiencies = report.efficiencies;
+  Json waits = Json::array();
+  for (const Wait& wait : report.run.waits)
+    if (waits.size() < most_rows) waits.push_back(wait_json(wait, report));
+  Json faults = report.faults ? Json::parse(findings_as_json(*report.faults, {}))["findings"] : Json();
+  if (faults.size() > most_rows) faults.get_ref<Json::array_t&>().resize(most_rows);
+
+  return {{"trace", document.title},
+          {"simulated_time", prediction.simulated_time},
+          {"ranks", report.run.ranks.size()},
+          {"actions", prediction.actions},
+          {"messages", prediction.messages},
+          {"compute", prediction.mean.compute},
+          {"transfer", prediction.mean.transfer},
+          {"waiting", prediction.mean.waiting},
+          {"platform", report.scenario.description},
+          {"model", report.scenario.options.model == Model::flow ? "flow" : "loggp"},
+          {"profile", report.scenario.profile},
+          {"phase", report.scenario.options.phase ? Json(*report.scenario.options.phase) : Json()},
+          {"findings", findings_json(report)},
+          {"remarks", report.remarks},
+          {"waits", waits},
+          {"critical_path", path_json(report.run, most_rows)},
+          {"efficiency",
+           {{"parallel", efficiencies.parallel},
+            {"load_balance", efficiencies.load_balance},
+            {"serialisation", or_null(efficiencies.serialisation)},
+            {"transfer", or_null(efficiencies.transfer)}}},
+          {"sensitivity", sensitivity_json(report.sensitivity)},
+          {"traffic", traffic_json(report)},
+          {"faults", faults},
+          {"basis", report.basis},
+          {"warnings", document.warnings}};
+}
+
+std::string base64(const unsigned char* bytes, size_t size) {
+  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  text.reserve(size / 3 * 4 + 4);
+  for (size_t i = 0; i < size; i += 3) {
+    uint32_t group = 0;
+    for (size_t j = i; j < i + 3; ++j) group = group << 8 | (j < size ? bytes[j] : 0);
+    for (size_t j = 0; j < 4; ++j) text += i + j <= size ? digits[group >> (18 - 6 * j) & 63] : '=';
+  }
+  return text;
+}
+
+// One field of all rows, as the bytes of a typed array of JavaScript.
+template <class Element, class Row, class Field>
+std::string column(const std::vector<Row>& rows, Field field) {
+  std::vector<Element> values;
+  values.reserve(rows.size());
+  for (const Row& row : rows) values.push_back(static_cast<Element>(std::invoke(field, row)));
+  return base64(reinterpret_cast<const unsigned char*>(values.data()), values.size() * sizeof(Element));
+}
+
+Json timeline_json(const Report& report) {
+  using State = Timeline::State;
+  using Arrow = Timeline::Arrow;
+  using Stay = CriticalPath::Stay;
+  const Timeline& timeline = *report.timeline;
+  const CriticalPath& path = report.run.path;
+  Json places = Json::array();
+  for (const Place& place : report.run.places.all()) places.push_back({place.call, place.location()});
+  Json wait_places = Json::array();
+  for (const Wait& wait : report.run.waits)
+    if (wait_places.size() < most_rows_on_page) wait_places.push_back(wait.place);
+
+  return {{"end", timeline.end},
+          {"places", places},
+          {"wait_places", wait_places},
+          {"exact_ranks", column<int32_t>(timeline.exact_ranks, std::identity())},
+          {"exact_begin", timeline.exact_begin},
+          {"exact_end", timeline.exact_end},
+          {"states",
+           {{"begin", column<double>(timeline.states, &State::begin)},
+            {"end", column<double>(timeline.states, &State::end)},
+            {"rank", column<int32_t>(timeline.states, &State::rank)},
+            {"place", column<int32_t>(timeline.states, &State::place)},
+            {"doing", column<uint8_t>(timeline.states, &State::doing)},
+            {"in_call", column<uint8_t>(timeline.states, &State::in_call)}}},
+          {"arrows",
+           {{"begin", column<double>(timeline.arrows, &Arrow::begin)},
+            {"end", column<double>(timeline.arrows, &Arrow::end)},
+            {"source", column<int32_t>(timeline.arrows, &Arrow::source)},
+            {"destination", column<int32_t>(timeline.arrows, &Arrow::destination)},
+            {"bytes", column<float>(timeline.arrows, &Arrow::bytes)},
+            {"of_collective", column<uint8_t>(timeline.arrows, &Arrow::of_collective)}}},
+          {"path",
+           {{"begin", column<double>(path.stays, &Stay::begin)},
+            {"end", column<double>(path.stays, &Stay::end)},
+            {"rank", column<int32_t>(path.stays, &Stay::rank)},
+            {"whole", path.has_all_stays}}},
+          {"overview", column<uint8_t>(timeline.overview, std::identity())},
+          {"ranks_per_row", timeline.ranks_per_row},
+          {"bins", timeline.bins}};
+}
+
+// With no "<" in it, no text of the user's can end the script element that holds it.
+std::string inert(const std::string& json) {
+  std::string text;
+  text.reserve(json.size());
+  for (char letter : json) letter == '<' ? text += "\\u003c" : text += letter;
+  return text;
+}
+
+}  // namespace
+
+std::string report_as_json(const ReportDocument& document) {
+  Json json = report_json(document, SIZE_MAX);
+  Json& ranks = json["by_rank"];
+  for (auto [name, part] : {std::pair{"compute", &TimeSplit::compute},
+                            {"transfer", &TimeSplit::transfer},
+                            {"waiting", &TimeSplit::waiting}}) {
+    Json& values = ranks[name];
+    for (const RankTime& rank : document.report.run.ranks) values.push_back(rank.split.*part);
+  }
+  Json& times = ranks["time"];
+  for (const RankTime& rank : document.report.run.ranks) times.push_back(rank.end - rank.begin);
+  return dump(json, 2);
+}
+
+std::string report_as_page(const ReportDocument& document) {
+  Json json = report_json(document, most_rows_on_page);
+  json["timeline"] = timeline_json(document.report);
+
+  // The data goes in last, so that nothing in it is taken for a slot.
+  std::string page = page_html;
+  auto fill = [&](std::string_view slot, const std::string& text) {
+    page.replace(page.find(slot), slot.size(), text);
+  };
+  fill("/*STYLE*/", page_css);
+  fill("/*SCRIPT*/", std::string(common_js) + timeline_data_js + timeline_js + traffic_js + page_js);
+  fill("/*DATA*/", inert(dump(json, -1)));
+  return page;
+}
+
+}  // namespace ti

@@ -1,0 +1,21 @@
+// A report as JSON, and as a page.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/report/report.h"
+
+namespace ti {
+
+struct ReportDocument {
+  const report::Report& report;
+  std::string title;  // The trace's name.
+  std::vector<std::string> warnings;
+};
+
+std::string report_as_json(const ReportDocument& document);
+// One HTML file that needs no other. The report must have a timeline.
+std::string report_as_page(const ReportDocument& document);
+
+}  // namespace ti
