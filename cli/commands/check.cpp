@@ -12,10 +12,6 @@
 namespace ti::cli::check_command {
 namespace {
 
-std::string counted(uint64_t count, const char* noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 void print_line(const check::Place& place, bool is_error, const std::string& text) {
   fmt::print("{} {} {}\n", styled(stdout, Style::bold, printable(place.location()) + ":"),
              is_error ? styled(stdout, Style::error, "error:") : styled(stdout, Style::note, "note:"),

@@ -61,7 +61,7 @@ void print_text(const Outcome& outcome) {
 
   const TimeSplit& mean = prediction.mean;
   double total = mean.compute + mean.transfer + mean.waiting;
-  fmt::print("\nMean of {} rank{}:\n", trace.ranks, trace.ranks == 1 ? "" : "s");
+  fmt::print("\nMean of {}:\n", counted(trace.ranks, "rank"));
   for (auto [name, seconds] :
        {std::pair{"compute", mean.compute}, {"transfer", mean.transfer}, {"waiting", mean.waiting}})
     fmt::print("  {:9}{:>10}{:6.1f}%\n", name, format_seconds(seconds),
@@ -71,8 +71,8 @@ void print_text(const Outcome& outcome) {
     fmt::print("  {:<9}{:>10}\n", level, format_seconds(seconds));
 
   fmt::print("\nPlatform: {}\n", printable(scenario.description));
-  fmt::print("Model:    {}, profile {}; {} actions, {} messages\n", model_name(scenario), scenario.profile,
-             prediction.actions, prediction.messages);
+  fmt::print("Model:    {}, profile {}; {}, {}\n", model_name(scenario), scenario.profile,
+             counted(prediction.actions, "action"), counted(prediction.messages, "message"));
   const char* heading = "Basis:";
   for (const std::string& sentence : basis_of(prediction, scenario, trace))
     fmt::print("{:10}{}\n", std::exchange(heading, ""), sentence);

@@ -83,7 +83,10 @@ TI_INLINE void Lowering::lower_recv(Sink& sink, const Action& action, Keep keep)
   program_->context = action.comm->id();
   program_->recv_type = recorded_ ? -1 : checked_type(action.recv);
   Rank peer = action.has(flag::cancelled) ? proc_null : world_peer(action, action.recv.peer);
-  uint16_t traits = action.has(flag::truncated) || action.recv.count == unknown_size ? trait::any_size : 0;
+  // SimGrid's text loses the size of a derived datatype.
+  bool size_is_lost = action.recv.type->size == 0 && !recorded_;
+  bool any_size = action.has(flag::truncated) || action.recv.count == unknown_size || size_is_lost;
+  uint16_t traits = any_size ? trait::any_size : 0;
   if (peer == any_source || action.has(flag::any_source)) {
     ++counts_.wildcard_receives;
     traits |= trait::wildcard;
