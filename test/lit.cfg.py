@@ -38,6 +38,9 @@ config.substitutions += [
     ("%python", config.python),
     ("%mpirun", "timeout 300 mpirun.openmpi"),
     ("%mpich_run", "timeout 300 mpirun.mpich"),
+    # Writes the test's "#--- NAME" parts to a new folder, and goes there.
+    ("%unpack", "rm -rf %t && split-file %s %t && cd %t"),
+    ("%recording", f"{config.source_dir}/test/runtime/Inputs"),
     # "%exits 2 ti replay bad" passes only with that exit status.
     ("%exits", "bash -c '\"$@\"; test $? = $0'"),
 ]

@@ -1,5 +1,5 @@
 # One program under three names.
-add_library(ticc_wrapper OBJECT arguments.cpp command_line.cpp main.cpp toolchain.cpp)
+add_library(ticc_wrapper OBJECT arguments.cpp command_line.cpp main.cpp mpi_f08.cpp toolchain.cpp)
 target_compile_definitions(ticc_wrapper PRIVATE TICC_VERSION="${PROJECT_VERSION}")
 foreach(wrapper ticc ticxx tifort)
   add_executable(${wrapper} language.cpp $<TARGET_OBJECTS:ticc_wrapper>)
@@ -8,6 +8,10 @@ foreach(wrapper ticc ticxx tifort)
   target_link_options(${wrapper} PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
   install(TARGETS ${wrapper} RUNTIME DESTINATION bin)
 endforeach()
+
+add_executable(print_module print_module.cpp)
+set_target_properties(print_module PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_options(print_module PRIVATE -O0)
 
 find_program(FLANG flang-new-19)
 foreach(mpi IN LISTS TICC_MPI_LIBRARIES)
@@ -25,10 +29,11 @@ foreach(mpi IN LISTS TICC_MPI_LIBRARIES)
   if(FLANG)
     ticc_mpi_flags(mpicc ${mpi} compile link)
     add_custom_command(OUTPUT ${folder}/mpi.mod
-      COMMAND print_calls fortran > ${mpi}.f90
+      COMMAND ${CMAKE_C_COMPILER} -E -P ${compile} -include mpi.h -x c /dev/null -o ${mpi}.i
+      COMMAND print_module < ${mpi}.i > ${mpi}.f90
       COMMAND ${FLANG} -w -fsyntax-only ${compile} -module-dir ${folder} ${mpi}.f90
       COMMAND ${CMAKE_COMMAND} -E touch ${folder}/mpi.mod
-      DEPENDS print_calls)
+      DEPENDS print_module)
     add_custom_target(fortran-${mpi} ALL DEPENDS ${folder}/mpi.mod)
   endif()
   install(DIRECTORY ${folder} DESTINATION share/ticc)

@@ -30,6 +30,8 @@ bool stops_before_linking(std::string_view flag) {
   return is_one_of(flag, {"-c", "-S", "-E", "-M", "-MM", "-r", "-fsyntax-only", "--precompile", "--analyze"});
 }
 
+bool is_for_preprocessor(std::string_view flag) { return is_one_of(flag.substr(0, 2), {"-D", "-U", "-I"}); }
+
 // Open MPI's spellings and MPICH's.
 std::string query_in(std::string_view flag) {
   if (flag.starts_with("--")) flag.remove_prefix(1);
@@ -69,18 +71,6 @@ Words words_of_response_file(std::istream& file) {
       words.back() += c;
   }
   return words;
-}
-
-bool uses_mpi_f08(const std::string& path) {
-  std::string extension = std::filesystem::path(path).extension();
-  if (!extension.starts_with(".f") && !extension.starts_with(".F")) return false;
-  std::ifstream source(path);
-  for (std::string line; std::getline(source, line);) {
-    std::erase_if(line, [](char c) { return c == ' ' || c == '\t' || c == ':'; });
-    for (char& c : line) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-    if (line.starts_with("usempi_f08")) return true;
-  }
-  return false;
 }
 
 class Parser {
@@ -132,6 +122,7 @@ class Parser {
   void note(const std::string& word) {
     if (std::string flag = std::exchange(awaiting_, ""); !flag.empty()) {
       if (flag == "-x") language_ = word;
+      if (is_for_preprocessor(flag)) request.preprocessor_flags.push_back(flag + word);
     } else if (takes_next_word(word)) {
       awaiting_ = word;
     } else if (word == "-" || !word.starts_with('-') || word.starts_with("-l")) {
@@ -139,6 +130,7 @@ class Parser {
     } else if (word.starts_with("-x")) {
       language_ = word.substr(2);
     } else {
+      if (is_for_preprocessor(word)) request.preprocessor_flags.push_back(word);
       request.links &= !stops_before_linking(word);
       request.uses_openmp |= word == "-fopenmp" || word == "-fopenmp=libomp";
     }
@@ -150,7 +142,7 @@ class Parser {
     request.only_headers &= by_name ? is_one_of(std::filesystem::path(path).extension().native(),
                                                 {".h", ".hh", ".hpp", ".hxx", ".H"})
                                     : language_.ends_with("-header");
-    if (is_fortran() && request.f08_source.empty() && uses_mpi_f08(path)) request.f08_source = path;
+    request.inputs.push_back(path);
   }
 
   std::string awaiting_;  // The flag that the next word belongs to.

@@ -16,7 +16,8 @@ struct Request {
   bool only_headers = true;
   bool uses_openmp = false;
   bool counts_work = false;
-  std::string f08_source;  // A source that uses the mpi_f08 module.
+  Words inputs;
+  Words preprocessor_flags;
 };
 
 // Throws std::runtime_error.

@@ -1,5 +1,6 @@
 #include "wrappers/command_line.h"
 
+#include <cstring>
 #include <stdexcept>
 
 namespace ti::wrappers {
@@ -48,7 +49,23 @@ Words values_of(const Words& flags, std::string_view prefix) {
   return values;
 }
 
+std::string for_shell(const std::string& word) {
+  if (!word.empty() && word.find_first_of(" \t\n\"'\\$`*?;&|<>()[]{}#~!") == std::string::npos) return word;
+  std::string quoted = "\"";
+  for (char c : word) {
+    if (std::strchr("\"\\$`", c) != nullptr) quoted += '\\';
+    quoted += c;
+  }
+  return quoted + '"';
+}
+
 }  // namespace
+
+std::string shell_command(const Words& words) {
+  std::string line;
+  for (const std::string& word : words) line += (line.empty() ? "" : " ") + for_shell(word);
+  return line;
+}
 
 Words command_line(const Toolchain& tools, const Request& request) {
   Words words = tools.compiler;
@@ -63,6 +80,9 @@ Words command_line(const Toolchain& tools, const Request& request) {
   if (request.uses_openmp && tools.driver != Driver::other) search += openmp_search_flags(request.links);
   words += quietly(tools, search);
   if (request.links) words += tools.mpi_link_flags;
+  // The objects may be gfortran's, from sources that use mpi_f08.
+  if (request.links && tools.driver == Driver::flang)
+    words += {"-Wl,--push-state,--as-needed", "-l:libgfortran.so.5", "-Wl,--pop-state"};
   return words;
 }
 

@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "wrappers/command_line.h"
+#include "wrappers/mpi_f08.h"
 
 namespace ti::wrappers {
 namespace {
@@ -22,22 +23,6 @@ constexpr char own_help[] =
     "TICC_MPI=openmpi|mpich picks the MPI library; TICC_CC, TICC_CXX and TICC_FC pick the compiler.\n"
     "All other options go to the compiler:\n\n";
 
-std::string for_shell(const std::string& word) {
-  if (!word.empty() && word.find_first_of(" \t\n\"'\\$`*?;&|<>()[]{}#~!") == std::string::npos) return word;
-  std::string quoted = "\"";
-  for (char c : word) {
-    if (std::strchr("\"\\$`", c) != nullptr) quoted += '\\';
-    quoted += c;
-  }
-  return quoted + '"';
-}
-
-void print(const Words& words) {
-  std::string line;
-  for (const std::string& word : words) line += (line.empty() ? "" : " ") + for_shell(word);
-  std::puts(line.c_str());
-}
-
 [[noreturn]] void execute(Words words) {
   std::vector<char*> arguments;
   for (std::string& word : words) arguments.push_back(word.data());
@@ -49,18 +34,20 @@ void print(const Words& words) {
 
 int run(const Words& arguments) {
   Request request = parse_arguments(arguments);
-  Toolchain tools = find_toolchain(!request.f08_source.empty());
+  bool chooses_compiler = is_fortran() && std::getenv("TICC_FC") == nullptr;
+  std::string f08_source = chooses_compiler ? source_with_mpi_f08(request) : "";
+  Toolchain tools = find_toolchain(!f08_source.empty());
   if (!request.query.empty()) {
-    print(answer_query(tools, request));
+    std::puts(shell_command(answer_query(tools, request)).c_str());
     return 0;
   }
   if (request.counts_work && tools.driver == Driver::other)
     throw std::runtime_error("--ti-count-work needs the pass, which " + tools.compiler[0] + " cannot load");
-  if (!request.f08_source.empty() && std::getenv("TICC_FC") == nullptr)
+  if (!f08_source.empty())
     std::fprintf(stderr,
                  "tifort: note: %s uses mpi_f08, which only gfortran can read, so gfortran compiles it; set "
                  "TICC_FC=gfortran for the whole build, and add -g for the lines of calls\n",
-                 request.f08_source.c_str());
+                 f08_source.c_str());
   if (arguments == Words{"--help"}) std::printf(own_help, wrapper_name);
   execute(command_line(tools, request));
 }

@@ -1,5 +1,4 @@
-// Prints what is made from the call table: docs/mpi-coverage.md, and the source of the `mpi` module for
-// flang.
+// Prints docs/mpi-coverage.md from the call table.
 
 #include <cstdio>
 #include <string>
@@ -42,7 +41,7 @@ void print_coverage() {
       "# MPI coverage\n\n"
       "Every function in the `mpi.h` of Open MPI 4.1 and of MPICH 4.0 is on this page: %zu are modelled, %zu "
       "are local\nand %zu are unmodelled. The page comes from the table in `calls/`, with "
-      "`build/calls/print_calls coverage`.\n\n## Modelled\n\n| recorded as | functions |\n|---|---|\n",
+      "`build/calls/print_coverage`.\n\n## Modelled\n\n| recorded as | functions |\n|---|---|\n",
       recorded_call_count - unmodelled.size(), local_calls.size(), unmodelled.size());
   for (int meaning = 0; meaning < static_cast<int>(Meaning::unmodelled); ++meaning)
     std::printf("| %s | %s |\n", meaning_texts[meaning],
@@ -50,8 +49,7 @@ void print_coverage() {
   std::printf(
       "\n## Unmodelled\n\nThese reach processes outside `MPI_COMM_WORLD`. Each, and each call on a "
       "communicator that it made, is counted\nand named in a warning with its site. Spawned processes are "
-      "not "
-      "recorded.\n\n%s\n",
+      "not recorded.\n\n%s\n",
       as_code(unmodelled).c_str());
   std::printf(
       "\n## Local\n\nThese neither communicate nor wait. They are left alone, and their time belongs to the "
@@ -59,33 +57,7 @@ void print_coverage() {
       as_code(local_calls).c_str());
 }
 
-// mpif.h declares the functions itself, and the rest exist only in C.
-bool is_fortran_subroutine(std::string_view name) {
-  for (std::string_view part : {"_c2f", "_f2c", "_f08", "_f2f", "MPI_T_", "MPI_Aint_", "MPI_Wti"})
-    if (name.find(part) != std::string_view::npos) return false;
-  return !name.ends_with("_c");
-}
-
-void print_fortran_module() {
-  Names names = local_calls;
-  for (const CallInfo& call : recorded_calls) names.emplace_back(call.name);
-  std::printf("module mpi\n  implicit none\n  include 'mpif.h'\n");
-  for (const std::string& name : names)
-    if (is_fortran_subroutine(name)) std::printf("  external :: %s, P%s\n", name.c_str(), name.c_str());
-  std::printf("end module mpi\n");
-}
-
 }  // namespace
 }  // namespace ti::calls
 
-int main(int argc, char** argv) {
-  std::string_view what = argc == 2 ? argv[1] : "";
-  if (what == "coverage") {
-    ti::calls::print_coverage();
-  } else if (what == "fortran") {
-    ti::calls::print_fortran_module();
-  } else {
-    std::fprintf(stderr, "usage: print_calls coverage|fortran\n");
-    return 2;
-  }
-}
+int main() { ti::calls::print_coverage(); }
