@@ -134,4 +134,8 @@ using enum ti::calls::Role;
 
 #include "calls/recorded.def"
 
-TI_EXPORT void __ticc_at(CallSite* site) { ti::runtime::thread.site = site; }
+// A call through a pointer hands over once for each function that it may reach: null for all but the right
+// one.
+TI_EXPORT void __ticc_at(CallSite* site) {
+  if (site != nullptr) ti::runtime::thread.site = site;
+}

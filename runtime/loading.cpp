@@ -54,8 +54,7 @@ bool is_first_rank() {
   const char* first = library_with("PMPI_Init");
   if (std::strstr(first, "/libmpi") != nullptr && is_first_rank())
     say("warning: nothing will be recorded, because %s was loaded before the ticc runtime; link the program "
-        "with "
-        "ticc, or run it under 'ti record'",
+        "with ticc, or run it under 'ti record'",
         first);
 }
 

@@ -1,6 +1,7 @@
 // A call that the pass did not compile is known by its return address. If that lies in one of MPI's own
-// language bindings, the program's address is further up the stack. Unwinding to it takes microseconds, so
-// that is done once for each address, which also shows how far up the next return address lies.
+// language bindings, or in another tool's MPI_X, the program's address is further up the stack. Unwinding to
+// it takes microseconds, so that is done once for each address, which also shows how far up the next return
+// address lies.
 
 #include "runtime/sites.h"
 
@@ -12,6 +13,9 @@
 
 #include "runtime/stream.h"
 #include "trace/native/stamp.h"
+
+// The linker puts these around the runtime's own code.
+extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], __etext[];
 
 namespace ti::runtime {
 namespace {
@@ -40,6 +44,20 @@ int add_binding(dl_phdr_info* module, size_t /*size*/, void* /*unused*/) {
     if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0)
       binding_segments.push_back({module->dlpi_addr + segment.p_vaddr, segment.p_memsz});
   return 0;
+}
+
+// A tool that comes before the runtime has its own MPI_X, from which it calls our PMPI_X.
+void add_other_tools() {
+  for (const calls::CallInfo& call : calls::recorded_calls) {
+    void* function = dlsym(RTLD_DEFAULT, call.name);
+    Dl_info info{};
+    void* symbol = nullptr;
+    bool is_ours = function >= __ehdr_start && function < __etext;
+    if (function != nullptr && !is_ours && dladdr1(function, &info, &symbol, RTLD_DL_SYMENT) != 0 &&
+        symbol != nullptr)
+      binding_segments.push_back({bits_of(function), static_cast<ElfW(Sym)*>(symbol)->st_size});
+  }
+  dlerror();  // A call that the library lacks is not an error of the program's.
 }
 
 // Zero if a frame's size is not known.
@@ -91,6 +109,7 @@ int64_t define_by_address(const char* call, uintptr_t address) {
 void find_bindings() {
   binding_segments.clear();
   dl_iterate_phdr(add_binding, nullptr);
+  add_other_tools();
   uintptr_t begin = UINTPTR_MAX;
   uintptr_t end = 0;
   for (const AddressRange& segment : binding_segments) {

@@ -27,7 +27,8 @@ class Ended {
     if (request.cancelling) PMPI_Test_cancelled(&status, &cancelled);
     if (cancelled != 0 || truncated)
       stream.set_state(request.record, cancelled != 0 ? native::state::cancelled : native::state::truncated);
-    if (cancelled == 0) note_arrival(request.record, status);
+    // MPICH 4.0 leaves stale values in the status of an MPI_Isendrecv.
+    if (cancelled == 0 && request.second_number == no_request) note_arrival(request.record, status);
     numbers_[size_++] = std::exchange(request.number, no_request);
     if (request.second_number != no_request)
       numbers_[size_++] = std::exchange(request.second_number, no_request);

@@ -1,5 +1,7 @@
 // The start and the end of a recording.
 
+#include <dlfcn.h>
+
 #include "runtime/collect.h"
 #include "runtime/folder.h"
 #include "runtime/meanings/meanings.h"
@@ -83,12 +85,12 @@ void close_trace(const Call& call) {
 
 void mention_missing_sites() {
   const char* preloaded = std::getenv("LD_PRELOAD");
-  if (recorder.rank != 0 || recorder.saw_compiled_site || bindings.size != 0 ||
+  bool is_fortran = dlsym(RTLD_DEFAULT, "mpi_init_") != nullptr;  // With gfortran there is no choice.
+  if (recorder.rank != 0 || recorder.saw_compiled_site || is_fortran ||
       (preloaded != nullptr && std::strstr(preloaded, "libticc-") != nullptr))
     return;
   say("note: the ticc pass did not compile this program, so its calls have a file and a line only where it "
-      "has "
-      "debug information; use ticc as the compiler, or add -g");
+      "has debug information; use ticc as the compiler, or add -g");
 }
 
 }  // namespace

@@ -280,6 +280,11 @@ void RankReader::adapt_to_threads(Action& action) const {
       action.send.bytes() > always_eager_bytes && action.send.bytes() <= never_eager_bytes &&
       !action.has(flag::timing_dependent))
     action.mode = SendMode::buffered;
+  // Had it blocked, the other threads would have gone on.
+  if (!action.has(flag::nonblocking | flag::unfinished) &&
+      (action.kind == Kind::send || action.kind == Kind::sendrecv || action.kind == Kind::collective ||
+       action.kind == Kind::wait))
+    action.flags |= flag::timing_dependent;
 }
 
 inline void RankReader::finish_call(Action& action, Lists& lists) {

@@ -1,0 +1,27 @@
+"""usage: phase_times.py TRACE LEVEL:KIND:LEAST:MOST...
+
+On each rank, the milliseconds of KIND (compute, sleep or both) at an MPI_Pcontrol level must be within the bounds.
+"""
+
+import sys
+from collections import Counter
+
+from traces import actions
+
+levels, times = {}, Counter()
+for action in actions(sys.argv[1]):
+    if action.name == "phase":
+        levels[action.rank] = action.fields[0]
+    elif action.name in ("compute", "sleep"):
+        for kind in action.name, "both":
+            times[action.rank, levels.get(action.rank), kind] += float(action.fields[0]) * (
+                1e-6 if action.name == "compute" else 1e3)
+
+assert levels
+failed = False
+for level, kind, least, most in (bounds.split(":") for bounds in sys.argv[2:]):
+    for rank in levels:
+        holds = float(least) <= times[rank, level, kind] <= float(most)
+        print(f"rank {rank}, level {level}: {times[rank, level, kind]:.2f} ms of {kind}", "" if holds else "is WRONG")
+        failed |= not holds
+sys.exit(failed)
