@@ -12,7 +12,7 @@
 namespace ti::cli {
 namespace {
 
-using namespace report;
+using namespace ti::report;
 using Rows = std::vector<std::vector<std::string>>;
 
 void print_heading(std::string_view title, const std::string& rest = {}) {
@@ -37,7 +37,7 @@ void print_waits(const Report& report, size_t most) {
   for (const Wait& wait : run.waits) {
     std::string kind(name_of(wait.kind));
     std::ranges::replace(kind, '_', ' ');
-    std::string of_all = wait.cause.share < 0.995 ? " (" + percent(wait.cause.share) + ")" : "";
+    std::string of_all = wait.cause.share < 0.995 ? " (" + percent(wait.cause.share) + " of it)" : "";
     rows.push_back({percent(run.share_of(wait.seconds)), format_seconds(wait.seconds), wait.where.describe(),
                     kind,
                     fmt::format("rank {}{}, {}", wait.cause.rank, of_all, wait.cause.where.describe())});

@@ -13,8 +13,9 @@ namespace ti {
 struct ExportJob {
   const Trace& trace;
   const Scenario& scenario;
-  std::string output;  // A file or a folder, as the format has it.
-  Warnings& warnings;  // For all that the format cannot keep.
+  std::string output;              // A file or a folder, as the format has it.
+  Warnings& warnings;              // For all that the format cannot keep.
+  bool collective_arrows = false;  // A timeline also shows the messages inside collectives.
 };
 
 // Writes the export, and gives a line or two that tell the user what to do with it.
@@ -30,5 +31,8 @@ std::span<const ExportFormat> export_formats();
 
 Exporter export_simgrid;
 Exporter export_goal;
+Exporter export_perfetto;
+Exporter export_paje;
+Exporter export_otf2;
 
 }  // namespace ti

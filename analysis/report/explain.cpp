@@ -117,6 +117,7 @@ class Explainer : public Observer {
     PlaceId to =
         message.traffic == Traffic::collective ? history_of(message.receiver).place : receiver.history.place;
     lines_[from].add_message(message.bytes, to, true);
+    lines_[from].totals.is_collective = message.traffic == Traffic::collective;
     if (to != from) lines_[to].add_message(message.bytes, from, false);
   }
 

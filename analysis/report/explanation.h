@@ -94,6 +94,7 @@ struct LineTotals {
   double bytes = 0;
   PlaceId partner = 0;
   bool sends = false;
+  bool is_collective = false;
   std::optional<LinkId> link;  // The busiest on the way of its longest transfer.
 };
 
@@ -120,7 +121,9 @@ struct TrafficSummary {
 
   std::vector<double> utilisation;  // By link.
   std::vector<LinkLoad> busiest_links;
-  double mean_utilisation = 0;  // Of the links that carry anything.
+  // Of the links that carry anything.
+  size_t links_used = 0;
+  double mean_utilisation = 0;
 };
 
 struct RankTime {

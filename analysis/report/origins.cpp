@@ -14,7 +14,7 @@ namespace {
 
 using Item = std::pair<PlaceId, Cost>;
 
-struct Comparison {
+struct Chains {
   struct Spent {
     double early = 0;
     double late = 0;
@@ -24,8 +24,8 @@ struct Comparison {
   int64_t more_messages = 0;  // On the late chain, outside collectives.
 };
 
-Comparison compare_chains(const WaitEvent& wait, const StepLog& steps, uint64_t most_steps) {
-  Comparison comparison;
+Chains compare_chains(const WaitEvent& wait, const StepLog& steps, uint64_t most_steps) {
+  Chains chains;
   StepId early = wait.early;
   StepId late = wait.late;
   double to_skip = wait.after_cause;
@@ -37,14 +37,14 @@ Comparison compare_chains(const WaitEvent& wait, const StepLog& steps, uint64_t 
       to_skip -= step.seconds;
       continue;
     }
-    if (step.kind == Step::Kind::message) comparison.more_messages += is_late ? 1 : -1;
+    if (step.kind == Step::Kind::message) chains.more_messages += is_late ? 1 : -1;
     step.split([&](Cost cost, double seconds) {
-      Comparison::Spent& spent = comparison.items[{step.place, cost}];
+      Chains::Spent& spent = chains.items[{step.place, cost}];
       (is_late ? spent.late : spent.early) += seconds;
       if (is_late) spent.late_by_rank[step.rank] += seconds;
     });
   }
-  return comparison;
+  return chains;
 }
 
 // Its greater load explains at least half of what the waiter waits in the whole run.
@@ -71,17 +71,17 @@ std::optional<Origin> find_origin(const std::vector<WaitSample>& samples, const 
   double total = 0;
   for (const auto& [wait, weight] : samples) {
     total += weight;
-    Comparison comparison = compare_chains(wait, steps, most_steps);
+    Chains chains = compare_chains(wait, steps, most_steps);
     double excess = 0;
-    for (const auto& [item, spent] : comparison.items) excess += std::max(0.0, spent.late - spent.early);
-    for (const auto& [item, spent] : comparison.items) {
+    for (const auto& [item, spent] : chains.items) excess += std::max(0.0, spent.late - spent.early);
+    for (const auto& [item, spent] : chains.items) {
       if (spent.late <= spent.early) continue;
       Blame& blame = blames[item];
       for (auto [rank, seconds] : spent.late_by_rank) {
         double part = weight * (spent.late - spent.early) / excess * seconds / spent.late;
         blame.seconds += part;
         blame.by_rank[rank] += part;
-        if (comparison.more_messages > 0 && !is_busier(ranks[rank], ranks[wait.waiter.rank]))
+        if (chains.more_messages > 0 && !is_busier(ranks[rank], ranks[wait.waiter.rank]))
           blame.serial += part;
       }
     }

@@ -15,7 +15,7 @@ namespace ti::report {
 // One loss of time, in words.
 struct Finding {
   // late_rank, serial_chain, collective_imbalance, collective_rounds, small_messages, latency,
-  // overloaded_link or bandwidth
+  // overloaded_link, contention or bandwidth
   std::string_view cause;
   double share = 0;  // Of the time of all ranks, or of the critical path.
   std::string text;

@@ -11,7 +11,7 @@ namespace ti::report {
 namespace {
 
 constexpr Rank most_rows = 512;
-constexpr size_t most_cells = 512 << 10;
+constexpr size_t most_overview_cells = 512 << 10;
 constexpr size_t most_bins = 16 << 10;
 constexpr Rank least_radius = 16;
 
@@ -20,7 +20,7 @@ class Overview {
   Overview(Rank ranks, double seconds) : ranks_(ranks) {
     while ((ranks - 1) >> row_shift_ >= most_rows) ++row_shift_;
     size_t rows = ((ranks - 1) >> row_shift_) + 1;
-    bins_ = std::min(most_bins, most_cells / rows);
+    bins_ = std::min(most_bins, most_overview_cells / rows);
     bins_per_second_ = seconds > 0 ? static_cast<double>(bins_) / seconds : 0;
     changes_.resize(rows * (bins_ + 2) * Timeline::doings);
   }

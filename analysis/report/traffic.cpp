@@ -69,6 +69,7 @@ TrafficSummary TrafficCounter::conclude(double seconds) && {
     summary_.mean_utilisation += summary_.utilisation[id];
     loads.push_back({id, link_bytes_[id], summary_.utilisation[id]});
   }
+  summary_.links_used = loads.size();
   if (!loads.empty()) summary_.mean_utilisation /= static_cast<double>(loads.size());
   summary_.busiest_links.resize(std::min(loads.size(), most_links));
   auto order = [](const LinkLoad& load) { return std::pair(-load.utilisation, load.link); };

@@ -30,9 +30,12 @@ constexpr Diagnosis imbalance{"collective_imbalance", "Spread the work before th
 constexpr Diagnosis rounds{"collective_rounds",
                            "Call the collective less often, or overlap it with compute."};
 constexpr Diagnosis small_messages{"small_messages", "Combine them into fewer, larger messages."};
+constexpr Diagnosis small_collectives{small_messages.cause,
+                                      "Combine several calls into one, or overlap them with compute."};
 constexpr Diagnosis latency{"latency", "Overlap the messages with each other, or with compute."};
 constexpr Diagnosis overloaded_link{"overloaded_link",
                                     "Send less over that link, or place the ranks so that fewer share it."};
+constexpr Diagnosis contention{"contention", "Send less at once, or overlap the transfers with compute."};
 constexpr Diagnosis bandwidth{"bandwidth", "Send less data, or overlap the transfer with compute."};
 
 std::string name_cost(Cost cost, const Place& place) {
@@ -79,6 +82,24 @@ std::string name_link(LinkId link, const Explanation& run, const Scenario& scena
                      percent(run.traffic.utilisation[link]));
 }
 
+// Where all links are about equally busy, none of them is to blame.
+bool is_hot_spot(const std::optional<LinkId>& link, const TrafficSummary& traffic) {
+  return link && traffic.utilisation[*link] > 1.5 * traffic.mean_utilisation;
+}
+
+Diagnosis diagnose_contention(const std::optional<LinkId>& link, const TrafficSummary& traffic) {
+  return is_hot_spot(link, traffic) || (link && traffic.links_used <= 2) ? overloaded_link : contention;
+}
+
+// "overload link x, which is busy for 90% of the run"
+std::string name_contention(const std::optional<LinkId>& link, const Explanation& run,
+                            const Scenario& scenario) {
+  if (!link) return "get in each other's way";
+  return (diagnose_contention(link, run.traffic).cause == contention.cause ? "get in each other's way, as on "
+                                                                           : "overload ") +
+         name_link(*link, run, scenario);
+}
+
 Diagnosis diagnose_lateness(const Wait& wait, const Explanation& run) {
   if (wait.origin && wait.origin->cost == Cost::bandwidth) return bandwidth;
   if (wait.origin && wait.origin->cost == Cost::latency)
@@ -94,9 +115,8 @@ Finding finding_of(const Wait& wait, const Explanation& run, const Scenario& sce
   Diagnosis diagnosis = diagnose_lateness(wait, run);
   std::string text;
   if (wait.kind == WaitKind::contention) {
-    diagnosis = overloaded_link;
-    text = lead + " for messages that contend for " +
-           (wait.link ? name_link(*wait.link, run, scenario) : "a network interface");
+    diagnosis = diagnose_contention(wait.link, run.traffic);
+    text = lead + " for messages that " + name_contention(wait.link, run, scenario);
   } else if (wait.kind == WaitKind::collective_rounds) {
     diagnosis = rounds;
     text = lead + " for earlier rounds of the collective, after the ranks have arrived";
@@ -108,13 +128,19 @@ Finding finding_of(const Wait& wait, const Explanation& run, const Scenario& sce
   return {diagnosis.cause, share, text + ".", diagnosis.advice, wait.place, wait.where};
 }
 
-// "2000 messages of 8 B on average from MPI_Send at a.c:7"
+std::string with_commas(uint64_t count) {
+  return count < 1000 ? std::to_string(count)
+                      : fmt::format("{},{:03}", with_commas(count / 1000), count % 1000);
+}
+
+// "2,000 messages of 8 B on average from MPI_Send at a.c:7"
 std::string name_messages(PlaceId place, const Explanation& run) {
   const LineTotals& line = run.lines[place];
   if (line.messages == 0) return "its messages";
   std::string size = format_bytes(line.bytes / static_cast<double>(line.messages));
-  std::string text = line.messages == 1 ? "1 message of " + size
-                                        : fmt::format("{} messages of {} on average", line.messages, size);
+  std::string text = line.messages == 1
+                         ? "1 message of " + size
+                         : fmt::format("{} messages of {} on average", with_commas(line.messages), size);
   if (line.partner == place) return text;
   return fmt::format("{} {} {}", text, line.sends ? "to" : "from", run.places[line.partner].describe());
 }
@@ -132,22 +158,28 @@ void add_path_findings(const CriticalPath::Line& line, const Explanation& run, c
   };
   const PathCosts& costs = line.costs;
   if (totals.messages > 1 && has_small_messages(totals)) {
+    const Diagnosis& small = totals.is_collective ? small_collectives : small_messages;
     // What small messages queue for is their envelopes and gaps, which a faster link does not shorten much.
     if (!totals.link || run.traffic.utilisation[*totals.link] < 0.5)
-      return add(small_messages, costs.latency + costs.bandwidth, "the cost of small messages", "");
-    add(small_messages, costs.latency, "the latency of small messages", "");
+      return add(small, costs.latency + costs.bandwidth, "the cost of small messages", "");
+    add(small, costs.latency, "the latency of small messages", "");
   } else {
     add(latency, costs.latency, costs.overhead > costs.latency / 2 ? "processor overhead" : "latency", "");
   }
 
-  bool overloaded =
-      totals.link && (costs.contention > costs.bandwidth / 3 ||
-                      run.traffic.utilisation[*totals.link] > 1.5 * run.traffic.mean_utilisation);
-  if (overloaded)
-    add(overloaded_link, costs.bandwidth, "bandwidth",
-        ". They overload " + name_link(*totals.link, run, scenario));
+  if (is_hot_spot(totals.link, run.traffic) || costs.contention > costs.bandwidth / 3)
+    add(diagnose_contention(totals.link, run.traffic), costs.bandwidth, "bandwidth",
+        ". They " + name_contention(totals.link, run, scenario));
   else
     add(bandwidth, costs.bandwidth, "bandwidth", "");
+}
+
+// The wait is only the network's cost of the messages at `place`, seen from another rank.
+bool follows_from(const Wait& wait, PlaceId place, const Explanation& run) {
+  bool of_network = wait.origin && wait.origin->cost >= Cost::latency;
+  if (!of_network && wait.kind < WaitKind::collective_rounds) return false;
+  PlaceId source = of_network ? wait.origin->place : wait.place;
+  return source == place || (run.lines[source].messages > 0 && run.lines[source].partner == place);
 }
 
 std::string remark_on_idle_end(const Report& report) {
@@ -179,32 +211,30 @@ std::string remark_on_faults(const Report& report) {
 }  // namespace
 
 std::vector<Finding> findings_of(const Explanation& run, const Scenario& scenario) {
-  std::vector<Finding> findings;
-  for (const CriticalPath::Line& line : run.path.lines) add_path_findings(line, run, scenario, findings);
-  std::erase_if(findings, [](const Finding& finding) { return finding.share < least_share; });
+  std::vector<Finding> on_path;
+  for (const CriticalPath::Line& line : run.path.lines) add_path_findings(line, run, scenario, on_path);
+  std::erase_if(on_path, [](const Finding& finding) { return finding.share < least_share; });
 
+  std::vector<Finding> findings;
   for (size_t i = 0; i < run.waits.size() && run.share_of(run.waits[i].seconds) >= least_share; ++i) {
-    const Wait& wait = run.waits[i];
-    Finding finding = finding_of(wait, run, scenario);
-    // A wait that only follows from a cost on the critical path is the same finding again.
-    bool of_network = wait.origin && wait.origin->cost >= Cost::latency;
-    PlaceId source = of_network ? wait.origin->place : wait.place;
-    auto same = std::ranges::find_if(findings, [&](const Finding& other) {
-      return other.place == source && other.share >= finding.share &&
-             (other.cause == small_messages.cause || other.cause == latency.cause ||
-              other.cause == bandwidth.cause || other.cause == overloaded_link.cause);
-    });
-    if (same != findings.end() && (of_network || wait.kind >= WaitKind::collective_rounds)) {
-      if (!same->wait && wait.place == source) same->wait = i;
-      continue;
-    }
+    Finding finding = finding_of(run.waits[i], run, scenario);
     finding.wait = i;
+    auto explains_it = [&](const Finding& other) {
+      return other.share >= finding.share && follows_from(run.waits[i], other.place, run);
+    };
+    if (std::ranges::none_of(on_path, explains_it)) findings.push_back(std::move(finding));
+  }
+  for (Finding& finding : on_path) {
+    if (auto wait = std::ranges::find(run.waits, finding.place, &Wait::place); wait != run.waits.end())
+      finding.wait = wait - run.waits.begin();
     findings.push_back(std::move(finding));
   }
-  std::ranges::sort(findings, {}, [](const Finding& each) {
-    return std::tuple(-each.share, each.wait, each.place, each.cause);
-  });
-  findings.resize(std::min(findings.size(), most_findings));
+
+  std::ranges::sort(findings, {},
+                    [](const Finding& each) { return std::tuple(-each.share, each.place, each.cause); });
+  while (findings.size() > most_findings ||
+         (!findings.empty() && findings.back().share < findings[0].share / 10))
+    findings.pop_back();
   return findings;
 }
 

@@ -18,8 +18,9 @@ int run(const Arguments& arguments) {
   Scenario scenario = make_scenario(read_scenario_options(arguments), trace->info(), warnings);
   for (const ExportFormat& format : export_formats()) {
     if (format.name != arguments.text("--format")) continue;
-    std::string advice =
-        with_warnings(warnings, [&] { return format.write({*trace, scenario, output, warnings}); });
+    std::string advice = with_warnings(warnings, [&] {
+      return format.write({*trace, scenario, output, warnings, arguments.has("--collective-arrows")});
+    });
     fmt::print(output == "/dev/stdout" ? stderr : stdout, "Wrote {}. {}\n", printable(output),
                printable(advice));
   }
@@ -35,12 +36,14 @@ Command define() {
   }
   Option output{
       .names = "-o,--output", .value = "FILE", .help = "The file or folder to write", .required = true};
+  Option arrows{"--collective-arrows", "", "In a timeline, also draw the messages inside collectives"};
   return {.name = "export",
           .summary = "Write a trace for another simulator or viewer",
           .description = description,
           .examples = {"ti export ti-trace --format simgrid -o exported --platform cluster.xml",
+                       "ti export ti-trace --format perfetto -o timeline.json --latency 20us",
                        "ti export ti-trace --format goal -o app.goal"},
-          .options = trace_options() + std::vector<Option>{choice, output} + scenario_options(),
+          .options = trace_options() + std::vector<Option>{choice, output, arrows} + scenario_options(),
           .run = run};
 }
 

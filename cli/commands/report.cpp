@@ -14,7 +14,7 @@
 #include "support/parallel.h"
 #include "support/units.h"
 
-namespace ti::cli {
+namespace ti::cli::report_command {
 namespace {
 
 constexpr int64_t default_rows = 10;
@@ -84,4 +84,4 @@ Command define() {
 const Registration registration(define);
 
 }  // namespace
-}  // namespace ti::cli
+}  // namespace ti::cli::report_command

@@ -33,9 +33,12 @@ function showSummary() {
       bar(Object.fromEntries(doingNames.map((name) => [name, share(name)])), 'div.bar.gauge'),
       element('div.legend', ...doingNames.map((name) => swatch(name, `${name} ${formatPercent(share(name))}`))));
 
+  byId('legend').append(...doingNames.map((name) => swatch(name, name)));
+
   for (const finding of report.findings) {
     const advice = element('p.quiet', finding.advice, ' ');
-    if (finding.wait !== null) advice.append(button('button.link', () => chooseWait(finding.wait), 'Show in the timeline'));
+    if (finding.wait !== null && finding.wait < report.waits.length)
+      advice.append(button('button.link', () => chooseWait(finding.wait), 'Show in the timeline'));
     const tag = finding.cause === 'collective_imbalance' ? 'imbalance' : spaced(finding.cause);
     byId('findings').append(element('li', element('span.tag', tag), element('div', element('p.sentence', finding.text), advice)));
   }
@@ -45,7 +48,7 @@ function showSummary() {
 function showWaits() {
   if (report.waits.length === 0) return note('waits', 'No rank waits.');
   const cause = ({cause}) => element(
-      'span', `rank ${cause.rank}${cause.share < 0.995 ? ` (${formatPercent(cause.share)})` : ''}, `, placeCell(cause));
+      'span', `rank ${cause.rank}${cause.share < 0.995 ? ` (${formatPercent(cause.share)} of it)` : ''}, `, placeCell(cause));
   addTable(byId('waits'), [
     ['Waiting call', '', (wait, index) => button('button.link', () => chooseWait(index), placeCell(wait))],
     ['Kind', 'narrow', (wait) => spaced(wait.kind)],
@@ -64,7 +67,7 @@ function showPath() {
   byId('path-total').textContent =
       `The chain of work and messages that ends last: ${formatSeconds(path.seconds)}, of which ` +
       `${costs.map((cost) => `${formatPercent(path[cost] / path.seconds)} ${cost}`).join(', ')}. ` +
-      'A line has the compute before its call.';
+      'Compute counts with the call that follows it.';
   addTable(byId('path'), [
     ['Call', '', placeCell],
     ['Share', 'number', (line) => formatPercent(line.seconds / path.seconds)],

@@ -1,0 +1,204 @@
+#include "export/viewers/events.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "replay/replay.h"
+#include "support/error.h"
+
+namespace ti::viewers {
+namespace {
+
+int64_t nanoseconds(double seconds) {
+  if (!(seconds < 4e9)) throw InputError("the predicted run is too long for a timeline in nanoseconds");
+  return std::llround(seconds * 1e9);
+}
+
+int64_t total_bytes(const Side& side, const std::vector<int64_t>* counts) {
+  if (counts == nullptr || counts->empty()) return side.bytes();
+  return side.type->size * std::accumulate(counts->begin(), counts->end(), int64_t{0});
+}
+
+class EventCollector : public Observer {
+ public:
+  EventCollector(const ExportJob& job, Events& events)
+      : with_collectives_(job.collective_arrows), events_(events), ranks_(job.trace.info().ranks) {}
+
+  void action_began(Rank rank, uint64_t index, const Action& action, double time) override {
+    RankState& state = ranks_[rank];
+    bool is_call = action.kind != Kind::compute && action.kind != Kind::sleep;
+    report::PlaceId place = events_.places.find(action.site, call_name(action));
+    bool goes_on = index > 0 && place == state.open.place && (!is_call || action.has(flag::continued));
+    state.action = index;
+    state.closes_epoch =
+        action.kind == Kind::epoch && (action.epoch == Epoch::fence || action.epoch == Epoch::complete);
+    state.fence = 0;
+    if (action.kind == Kind::epoch && action.epoch == Epoch::fence)
+      state.fence = ++windows_[{rank, action.comm->id()}].fences;
+    if (goes_on) return;
+
+    if (index > 0) close(state);
+    int64_t begin = std::max(state.open.end, nanoseconds(time));
+    state.open = {
+        .time = begin, .rank = rank, .is_call = is_call, .place = place, .end = begin + (is_call ? 1 : 0)};
+    if (action.kind != Kind::collective || action.has(flag::nonblocking)) return;
+    const Lists* lists = action.lists;
+    state.open.collective = action.collective;
+    state.open.comm = action.comm;
+    state.open.peer = action.root;
+    state.open.bytes = total_bytes(action.send, lists != nullptr ? &lists->send_counts : nullptr);
+    state.open.bytes_received = total_bytes(action.recv, lists != nullptr ? &lists->recv_counts : nullptr);
+  }
+
+  void action_ended(Rank rank, uint64_t /*index*/, const Action& action, double time) override {
+    RankState& state = ranks_[rank];
+    state.open.end = std::max(state.open.end, nanoseconds(time));
+    if (action.kind != Kind::epoch || (action.epoch != Epoch::fence && action.epoch != Epoch::wait)) return;
+    std::erase_if(windows_[{rank, action.comm->id()}].puts, [&](const PendingPut& put) {
+      if (put.fence > state.fence) return false;
+      Event arrival = put.arrival;
+      arrival.time = inside_call(rank, time, arrival.time);
+      add(arrival);
+      return true;
+    });
+  }
+
+  Mark mark(Track track, double time) override {
+    int64_t at = track < ranks_.size() ? inside_call(static_cast<Rank>(track), time, 0) : nanoseconds(time);
+    return {static_cast<uint64_t>(at), ++posts_};
+  }
+
+  void delivered(const Message& message, uint64_t action, double time) override {
+    if (message.traffic == Traffic::collective && !with_collectives_) return;
+    Event departure{.time = time_of(message.sender),
+                    .rank = message.sender.rank,
+                    .type = Event::departure,
+                    .traffic = message.traffic,
+                    .peer = message.receiver.rank,
+                    .tag = message.tag,
+                    .bytes = message.bytes,
+                    .id = ++events_.arrows,
+                    .order = message.sender.mark[1],
+                    .comm = message.comm};
+    add(departure);
+    Event arrival = departure;
+    arrival.type = Event::arrival;
+    arrival.order = message.receiver.mark[1];
+    std::swap(arrival.rank, arrival.peer);
+    if (message.traffic == Traffic::one_sided) return deliver_one_sided(message, arrival, action, time);
+
+    const Endpoint& receiver = message.receiver;
+    arrival.time = completion_time(receiver.track, action, time, std::max(departure.time, time_of(receiver)));
+    arrival.has_request = receiver.action != action || message.traffic == Traffic::collective;
+    add(arrival);
+    if (!arrival.has_request) return;
+    arrival.type = Event::request;
+    arrival.time = time_of(receiver);
+    add(arrival);
+  }
+
+  void conclude() {
+    for (RankState& state : ranks_) close(state);
+    for (const auto& [key, window] : windows_)
+      for (const PendingPut& put : window.puts) add(put.arrival);
+  }
+
+ private:
+  struct RankState {
+    Event open;  // Its `end` is the earliest that it can end.
+    uint64_t action = 0;
+    bool closes_epoch = false;
+    uint64_t fence = 0;  // If the action is one, its number on its window, from 1.
+  };
+  struct PendingPut {
+    Event arrival;
+    uint64_t fence = 0;
+  };
+  struct Window {
+    uint64_t fences = 0;
+    std::vector<PendingPut> puts;
+  };
+
+  static int64_t time_of(const Endpoint& endpoint) { return static_cast<int64_t>(endpoint.mark[0]); }
+
+  void add(const Event& event) {
+    events_.end = std::max(events_.end, event.time);
+    events_.sorted.add(event);
+  }
+
+  void close(RankState& state) {
+    Event event = state.open;
+    if (event.end == event.time) return;
+    events_.calls += event.is_call ? 1 : 0;
+    add(event);
+    event.type = Event::leave;
+    event.time = event.end;
+    add(event);
+  }
+
+  // The last nanosecond up to `time`, or else the earliest allowed, and the rank's open state holds it.
+  int64_t inside_call(Rank rank, double time, int64_t earliest) {
+    Event& open = ranks_[rank].open;
+    int64_t at = std::max({nanoseconds(time) - 1, open.time, earliest});
+    open.end = std::max(open.end, at + 1);
+    return at;
+  }
+
+  // No call completes a freed request, or the messages of a non-blocking collective.
+  int64_t completion_time(Track track, uint64_t action, double time, int64_t earliest) {
+    if (track >= ranks_.size() || ranks_[track].action != action)
+      return std::max(nanoseconds(time), earliest);
+    return inside_call(static_cast<Rank>(track), time, earliest);
+  }
+
+  // A put ends in the call that closes the epoch on its target. A passive target has none.
+  void deliver_one_sided(const Message& message, Event arrival, uint64_t action, double time) {
+    auto origin = static_cast<Rank>(message.sender.track);
+    Event own = arrival;
+    own.type = Event::request;
+    own.is_put = origin == message.sender.rank;
+    own.rank = origin;
+    own.peer = own.is_put ? message.receiver.rank : message.sender.rank;
+    add(own);
+    own.type = Event::completion;
+    own.time = completion_time(origin, action, time, own.time);
+    add(own);
+
+    const RankState& state = ranks_[origin];
+    arrival.time = own.is_put ? std::max(arrival.time, nanoseconds(message.end) - 1) : own.time;
+    if (own.is_put && state.closes_epoch && state.action == action)
+      windows_[{arrival.rank, message.comm->id()}].puts.push_back({arrival, state.fence});
+    else
+      add(arrival);
+  }
+
+  bool with_collectives_;
+  Events& events_;
+  std::vector<RankState> ranks_;
+  std::map<std::pair<Rank, uint64_t>, Window> windows_;
+  uint64_t posts_ = 0;
+};
+
+}  // namespace
+
+std::string Events::summary() const {
+  return fmt::format("It has {} call{} and {} arrow{}.", calls, calls == 1 ? "" : "s", arrows,
+                     arrows == 1 ? "" : "s");
+}
+
+Events collect_events(const ExportJob& job, Order order) {
+  Events events{SpillingSorter<Event, EventOrder>({order})};
+  EventCollector collector(job, events);
+  replay(job.trace, job.scenario, job.warnings, {.observer = &collector});
+  collector.conclude();
+  return events;
+}
+
+std::string site_of(const report::Place& place) {
+  return place.line == 0 ? place.file : fmt::format("{}:{}", place.file, place.line);
+}
+
+}  // namespace ti::viewers
