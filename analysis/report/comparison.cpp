@@ -1,0 +1,75 @@
+// An edit moves lines, and a copy renames files. So calls are paired by ever looser keys. Where both runs
+// have as many calls with one key, they pair up in the order of their lines.
+
+#include "analysis/report/comparison.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+
+namespace ti::report {
+namespace {
+
+using PairingKey = std::tuple<std::string, std::string, std::string, uint64_t>;
+
+constexpr PairingKey (*pairing_keys[])(const Place&) = {
+    [](const Place& place) { return PairingKey(place.call, place.function, place.file, 0); },
+    [](const Place& place) { return PairingKey(place.call, place.function, place.file, place.line); },
+    [](const Place& place) { return PairingKey(place.call, place.function, "", 0); },
+};
+
+std::vector<LineChange::Side> sides_of(const Explanation& run) {
+  std::vector<LineChange::Side> sides;
+  auto ranks = static_cast<double>(run.ranks.size());
+  for (PlaceId place = 0; place < run.lines.size(); ++place) {
+    auto [compute, transfer, waiting] = run.lines[place].time;
+    if (run.lines[place].calls > 0 || compute + transfer + waiting > 0)
+      sides.push_back(
+          {run.places[place], {compute / ranks, transfer / ranks, waiting / ranks}, run.lines[place].calls});
+  }
+  std::ranges::sort(sides, {}, [](const auto& side) {
+    return std::tie(side.place.file, side.place.line, side.place.call);
+  });
+  return sides;
+}
+
+}  // namespace
+
+TimeSplit LineChange::change() const {
+  TimeSplit from = before ? before->mean : TimeSplit();
+  TimeSplit to = after ? after->mean : TimeSplit();
+  return {to.compute - from.compute, to.transfer - from.transfer, to.waiting - from.waiting};
+}
+
+double LineChange::total_change() const { return total_of(change()); }
+
+double Comparison::slowdown() const { return time_after == time_before ? 0 : time_after / time_before - 1; }
+
+Comparison compare(const Explanation& before, const Explanation& after) {
+  Comparison comparison{before.prediction.simulated_time, after.prediction.simulated_time};
+  std::array unpaired = {sides_of(before), sides_of(after)};
+  for (auto key_of : pairing_keys) {
+    std::map<PairingKey, decltype(unpaired)> groups;
+    for (size_t run : {0, 1})
+      for (LineChange::Side& side : std::exchange(unpaired[run], {}))
+        groups[key_of(side.place)][run].push_back(std::move(side));
+    for (const auto& [key, group] : groups) {
+      if (group[0].size() == group[1].size())
+        for (size_t i = 0; i < group[0].size(); ++i) comparison.lines.push_back({group[0][i], group[1][i]});
+      else
+        for (size_t run : {0, 1}) std::ranges::copy(group[run], std::back_inserter(unpaired[run]));
+    }
+  }
+  for (const LineChange::Side& side : unpaired[0]) comparison.lines.push_back({.before = side});
+  for (const LineChange::Side& side : unpaired[1]) comparison.lines.push_back({.after = side});
+
+  std::ranges::sort(comparison.lines, {}, [](const LineChange& line) {
+    const Place& place = (line.after ? line.after : line.before)->place;
+    return std::tuple(-std::abs(line.total_change()), std::string_view(place.file), place.line,
+                      std::string_view(place.call));
+  });
+  return comparison;
+}
+
+}  // namespace ti::report

@@ -1,0 +1,117 @@
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "cli/command.h"
+#include "cli/outputs.h"
+#include "cli/progress.h"
+#include "cli/scenario_options.h"
+#include "cli/table.h"
+#include "cli/trace_options.h"
+#include "cli/variations.h"
+#include "export/report/study_files.h"
+#include "support/file.h"
+#include "support/parallel.h"
+#include "support/units.h"
+
+namespace ti::cli::sweep_command {
+namespace {
+
+// The processes that a launcher put on this machine share its cores.
+int cores_for_this_process() {
+  int cores = usable_cores();
+  for (const char* variable : {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"})
+    if (const char* processes = std::getenv(variable))
+      cores = std::min<int>(cores, std::thread::hardware_concurrency() / std::max(1, std::atoi(processes)));
+  return std::max(cores, 1);
+}
+
+void print_text(const report::Sweep& sweep) {
+  std::vector<std::vector<std::string>> rows(1);
+  std::string alignment;
+  for (const report::Axis& axis : sweep.axes) {
+    rows[0].push_back(axis.name);
+    alignment += axis.values[0].number ? '>' : '<';
+  }
+  rows[0].insert(rows[0].end(), {"time", "against first", "compute", "transfer", "waiting"});
+  double first = sweep.points[0].simulated_time;
+  for (const report::SweepPoint& point : sweep.points) {
+    std::vector<std::string>& row = rows.emplace_back();
+    for (size_t i = 0; i < sweep.axes.size(); ++i)
+      row.push_back(sweep.axes[i].values[point.choices[i]].label);
+    row.push_back(point.fault.empty() ? format_seconds(point.simulated_time) : "fails");
+    if (!point.fault.empty()) continue;
+    row.push_back(first > 0 ? fmt::format("{:.3f}x", point.simulated_time / first) : "");
+    for (double seconds : {point.mean.compute, point.mean.transfer, point.mean.waiting})
+      row.push_back(format_seconds(seconds));
+  }
+  print_table(rows, alignment + ">>>>>");
+}
+
+int run(const Arguments& arguments) {
+  report::Sweep sweep = read_variations(arguments);
+  if (sweep.axes.empty())
+    throw InputError(
+        "nothing varies; give an option several values, as in --latency 1us,10us or --bandwidth "
+        "1Gbps..16Gbps");
+  int threads = read_threads(arguments, cores_for_this_process());
+  std::unique_ptr<Trace> trace = open_trace(arguments);
+  for (const char* name : {"--csv", "--plot"})
+    if (arguments.has(name)) refuse_overwriting(arguments.text(name), trace_path(arguments), *trace);
+
+  std::unique_ptr<ProcessGroup> processes = join_process_group();
+  bool prints = processes == nullptr || processes->rank() == 0;
+  Warnings warnings;
+  std::exception_ptr failure;
+  try {
+    ProgressLine progress("replaying");
+    report::run_sweep(*trace, sweep, threads, processes.get(), warnings,
+                      [&](double done) { progress.update(done); });
+  } catch (const InputError&) {
+    // Every process has the same failure, so they can part in good order.
+    failure = std::current_exception();
+  }
+  processes.reset();
+  if (!prints) return 0;
+  print_warnings(warnings.lines());
+  if (failure) std::rethrow_exception(failure);
+
+  if (arguments.has("--json"))
+    fmt::print("{}\n", sweep_as_json(sweep, warnings.lines()));
+  else if (arguments.text("--csv") != "/dev/stdout" && arguments.text("--plot") != "/dev/stdout")
+    print_text(sweep);
+  if (arguments.has("--csv")) File::create(arguments.text("--csv")).write(sweep_as_csv(sweep));
+  if (arguments.has("--plot"))
+    File::create(arguments.text("--plot"))
+        .write(sweep_as_svg(sweep, "Predicted time of " + trace_path(arguments)));
+  std::fflush(stdout);
+  for (const report::SweepPoint& point : sweep.points)
+    if (!point.fault.empty()) throw ProgramFault(point.fault);
+  return 0;
+}
+
+Command define() {
+  std::vector<Option> own = {
+      {"--csv", "FILE", "Write the table as CSV"},
+      {"--plot", "FILE", "Write a plot as SVG"},
+      {"--json", "", "Print the table as JSON"},
+      {"--threads", "N", "Run this many replays at once (default: one for each core)"}};
+  return {
+      .name = "sweep",
+      .summary = "Predict the time for every combination of some parameters",
+      .description =
+          "Give --latency, --bandwidth, --cpu-speedup, --ranks-per-node, --eager-limit or a LogGP parameter "
+          "a\n"
+          "list (1us,5us), a range that doubles (1us..64us) or a range with a count (1us..1ms:4). Repeat\n"
+          "--platform, --hostfile, --profile or --model. Under mpirun the processes share the replays.\n"
+          "Exits 1 if the program deadlocks at any point.",
+      .examples = {"ti sweep ti-trace --latency 1us..64us --bandwidth 10Gbps,100Gbps --plot sweep.svg",
+                   "mpirun -n 8 ti sweep ti-trace --platform a.xml --platform b.xml --csv sweep.csv"},
+      .options = trace_options() + own + scenario_options(),
+      .run = run};
+}
+
+const Registration registration(define);
+
+}  // namespace
+}  // namespace ti::cli::sweep_command
