@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/parser.h"
 #include "cli/terminal.h"
+#include "support/huge_pages.h"
 #include "support/nearest.h"
 
 namespace ti::cli {
@@ -55,6 +56,7 @@ int dispatch(std::vector<std::string> words) {
 
 int main(int argc, char** argv) {
   using namespace ti::cli;
+  ti::use_huge_pages();
   try {
     int status = dispatch({argv + 1, argv + argc});
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)

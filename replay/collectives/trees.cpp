@@ -27,7 +27,15 @@ Family knomial(Rank me, Rank size, Rank radix) {
   return family;
 }
 
-Family binomial(Rank me, Rank size) { return knomial(me, size, 2); }
+// The same for radix 2, without dividing: it is by far the most used.
+Family binomial(Rank me, Rank size) {
+  Family family{me > 0 ? me & (me - 1) : -1};
+  Rank first_span = me > 0 ? (me & -me) / 2 : highest_bit(size);
+  family.children.reserve(std::bit_width<uint32_t>(first_span));
+  for (Rank span = first_span; span > 0; span /= 2)
+    if (span < size - me) family.children.push_back(me + span);
+  return family;
+}
 
 // The binomial tree in which the first 2^k ranks serve the next 2^k.
 Family doubling(Rank me, Rank size) {

@@ -6,7 +6,7 @@
 namespace ti::engine {
 namespace {
 
-constexpr uint32_t actions_between_progress = 1 << 16;
+constexpr uint32_t actions_between_progress = 1 << 18;
 
 }  // namespace
 

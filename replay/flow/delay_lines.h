@@ -23,7 +23,10 @@ class DelayLines {
     // Two latencies may share a line. A flow that would overtake waits in the heap by itself.
     if (!line.flows.empty() && end < line.flows.back().end) return heap_.push(end, flow | lone_flow);
     if (line.flows.empty()) heap_.push(end, index);
-    line.flows.push_back({end, flow});
+    // Field by field: a copy of a whole temporary would stall on its two stores.
+    Waiting& waiting = line.flows.emplace_back();
+    waiting.end = end;
+    waiting.flow = flow;
   }
 
   // Appends the flows whose delay ends before `horizon`.

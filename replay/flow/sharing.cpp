@@ -15,7 +15,10 @@ constexpr double slack = 1 + 1e-12;
 }  // namespace
 
 Sharing::Sharing(std::span<const Link> links, double bandwidth_scale)
-    : platform_links_(links), bandwidth_scale_(bandwidth_scale), slots_(links.size(), absent) {}
+    : platform_links_(links), bandwidth_scale_(bandwidth_scale), slots_(links.size(), absent) {
+  // Room that is not used costs only addresses, and growing would copy and leave a hole.
+  links_.reserve(std::min<size_t>(links.size(), 1 << 18));
+}
 
 Sharing::Slot Sharing::add_slot(LinkId link) {
   Slot slot = slots_[link] = static_cast<Slot>(links_.size());

@@ -117,8 +117,10 @@ class LogGpModel : public Executor<LogGpModel> {
   bool send(Lane& lane, Post* send) {
     bool eager = send->is(trait::eager);
     bool detached = send->is(trait::detached);
+    warm_up();
     inject(lane, *send);
     if (is_mine(send->destination)) {
+      if (send->destination + 1 < end_) prefetch(&state_of(send->destination + 1).receives);
       arrive(send);
     } else {
       mail(send->destination,
@@ -133,6 +135,7 @@ class LogGpModel : public Executor<LogGpModel> {
   }
 
   void recv(Post* recv) {
+    warm_up();
     if (Post* send = match_recv(recv)) transfer(send, recv);
   }
 
@@ -208,6 +211,23 @@ class LogGpModel : public Executor<LogGpModel> {
     let_go(recv);
   }
 
+  // Ranks do alike and mostly wake in order, so when one wakes to many posts, the next one's are wanted soon.
+  // They are a linked list: fetching one for each post made meanwhile hides the misses.
+  void expect_neighbour(const Lane& lane) {
+    const Post* first = lane.awaited.front();
+    if (first == nullptr || first->next_owned == nullptr || lane.rank + 2 >= end_) return;
+    warming_ = state_of(lane.rank + 1).awaited.front();
+    prefetch<sizeof(Post)>(warming_);
+    prefetch<sizeof(RankState)>(&state_of(lane.rank + 2));
+  }
+
+  // The post may have been freed since, but the pool keeps its memory.
+  TI_INLINE void warm_up() {
+    if (warming_ == nullptr) return;
+    warming_ = warming_->next_owned;
+    prefetch<sizeof(Post)>(warming_);
+  }
+
   void run_lanes() {
     do {
       while (!runnable_.empty()) {
@@ -217,6 +237,7 @@ class LogGpModel : public Executor<LogGpModel> {
           expect_next(runnable_[left - 1]);
           expect_soon(runnable_[left - 2]);
         }
+        if (worth_prefetching()) expect_neighbour(*lane);
         run(*lane);
         if (exchange_ == nullptr) continue;
         bool in_time = ++lanes_run_ % lanes_between_mail == 0;
@@ -317,6 +338,7 @@ class LogGpModel : public Executor<LogGpModel> {
   double gap_;
   std::vector<double> slowdowns_;
   std::vector<Lane*> parked_;
+  const Post* warming_ = nullptr;
   std::priority_queue<Turn> turns_;
   std::unordered_map<Rank, size_t> held_;  // By receiver.
   uint64_t sends_held_ = 0;
