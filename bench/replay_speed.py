@@ -176,6 +176,13 @@ class Bench:
         run = many.run()
         self.row("flow: 10,000 files, `ulimit -n 1024`", cost(run), "", "", "replays", run.result("ranks") == 10000)
 
+    def check(self) -> None:
+        for pattern, ranks, steps in (("halo", 512, 100), ("wavefront", 512, 200), ("alltoall", 96, 20)):
+            folder = self.text(pattern, ranks, steps)
+            check, replay = best([Command([TI, "check", "index.txt"], folder), self.ours(folder)], self.rounds)
+            self.row(f"check: `{pattern}`, {ranks} ranks, {steps} steps", cost(check), f"flow replay {cost(replay)}",
+                     f"{check.cpu / replay.cpu:.2f} times its time", "3", check.cpu <= 3 * replay.cpu)
+
     def plot(self, path: Path) -> None:
         import matplotlib.pyplot as pyplot  # type: ignore[import]
 
@@ -200,7 +207,7 @@ def cost(run: Run) -> str:
 
 
 PARTS: dict[str, Callable[[Bench], None]] = {
-    part.__name__: part for part in (Bench.flow, Bench.flow_scale, Bench.loggp, Bench.million, Bench.size)
+    part.__name__: part for part in (Bench.flow, Bench.flow_scale, Bench.loggp, Bench.million, Bench.size, Bench.check)
 }
 
 

@@ -20,9 +20,8 @@ void print_line(const check::Place& place, bool is_error, const std::string& tex
 
 void print_text(const std::vector<check::Finding>& findings, size_t errors) {
   for (const check::Finding& finding : findings) {
-    std::string often =
-        finding.count == 1 ? ""
-                           : fmt::format(" ({} times, on {})", finding.count, counted(finding.ranks, "rank"));
+    std::string where = finding.ranks == 1 ? "" : fmt::format(", on {} ranks", finding.ranks);
+    std::string often = finding.count == 1 ? "" : fmt::format(" ({} times{})", finding.count, where);
     print_line(finding.places[0], finding.is_error,
                fmt::format("{}{} [{}]", finding.message, often, finding.rule->name));
     for (const check::Place& place : finding.places)

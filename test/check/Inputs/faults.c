@@ -15,7 +15,7 @@ static void refused(MPI_Comm comm) {
 static void latent_deadlock(MPI_Comm comm) {
   for (int step = 0; step < 5 && rank < 2; ++step) {
     int sends_first = faulty || rank == 0;
-    // CHECK: faults.c:[[#@LINE+3]]: error: 2 ranks wait for each other unless MPI buffers a send (5 times, {{.*}}) [latent-deadlock]
+    // CHECK: faults.c:[[#@LINE+3]]: error: 2 ranks wait for each other unless MPI buffers a send (5 times{{.*}}) [latent-deadlock]
     // CHECK-DAG: faults.c:[[#@LINE+2]]: note: rank 0 is in MPI_Send to rank 1, tag 3
     // CHECK-DAG: faults.c:[[#@LINE+1]]: note: rank 1 is in MPI_Send to rank 0, tag 3
     if (sends_first) MPI_Send(data, 1, MPI_INT, 1 - rank, 3, comm);
