@@ -61,6 +61,13 @@ void collect_files() {
   if (is_missing != 0) send_file(comm);
   for (int rank = 1; recorder.rank == 0 && rank < recorder.ranks; ++rank)
     if (missing[rank] != 0) receive_file(rank, comm);
+#ifdef MPICH
+  // Over TCP, MPICH 4.0 can hang in MPI_Finalize if one rank enters it while another is in an earlier call.
+  // The first barrier makes the connections, so that all leave the second together.
+  PMPI_Barrier(comm);
+  PMPI_Barrier(comm);
+  usleep(100'000);
+#endif
   PMPI_Comm_free(&comm);
 }
 

@@ -1,6 +1,6 @@
 """usage: phase_times.py TRACE LEVEL:KIND:LEAST:MOST...
 
-On each rank, the milliseconds of KIND (compute, sleep or both) at an MPI_Pcontrol level must be within the bounds.
+Bounds each rank's milliseconds of KIND (compute, sleep or both) at an MPI_Pcontrol level.
 """
 
 import sys
@@ -21,7 +21,8 @@ assert levels
 failed = False
 for level, kind, least, most in (bounds.split(":") for bounds in sys.argv[2:]):
     for rank in levels:
-        holds = float(least) <= times[rank, level, kind] <= float(most)
-        print(f"rank {rank}, level {level}: {times[rank, level, kind]:.2f} ms of {kind}", "" if holds else "is WRONG")
+        time = times[rank, level, kind]
+        holds = float(least) <= time <= float(most)
+        print(f"rank {rank}, level {level}: {time:.2f} ms of {kind}", "" if holds else "is WRONG")
         failed |= not holds
 sys.exit(failed)

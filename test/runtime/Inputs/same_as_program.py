@@ -11,7 +11,7 @@ UNSAID = {"init", "finalize", "compute", "sleep", "poll", "local", "create", "de
 def compare(rank, said, recorded, ids):
     serials = {}
     posted = 0
-    assert len(said) == len(recorded), f"rank {rank} did {len(said)} things, and the trace has {len(recorded)}"
+    assert len(said) == len(recorded), f"rank {rank} did {len(said)} things, not {len(recorded)}"
     for (name, *words), action in zip(said, recorded):
         context = f"rank {rank} did {name} {' '.join(words)}, and the trace has {action}"
         numbers = action.keys.get("requests", action.keys.get("request", "")).split(",")
