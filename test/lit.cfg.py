@@ -36,8 +36,8 @@ config.substitutions += [
     ("%plugin", f"{config.build_dir}/lib/TiccPass.so"),
     ("%werror", config.werror),
     ("%python", config.python),
-    ("%mpirun", "timeout 300 mpirun.openmpi"),
-    ("%mpich_run", "timeout 300 mpirun.mpich"),
+    ("%mpirun", "timeout -k 5 300 mpirun.openmpi"),
+    ("%mpich_run", "timeout -k 5 300 mpirun.mpich"),
     # Writes the test's "#--- NAME" parts to a new folder, and goes there.
     ("%unpack", "rm -rf %t && split-file %s %t && cd %t"),
     ("%recording", f"{config.source_dir}/test/runtime/Inputs"),

@@ -73,6 +73,16 @@ void Findings::doubt(Fault fault) {
 }
 
 std::vector<Finding> Findings::take() {
+  // That a trace ends in the call at fault is no news.
+  std::set<std::string> at_fault;
+  for (const Finding& finding : findings_)
+    for (const Place& place : finding.places)
+      if (finding.is_error) at_fault.insert(place.call + place.location());
+  std::erase_if(findings_, [&](const Finding& finding) {
+    return finding.rule == &rules()[static_cast<size_t>(Fault::cut_off)] &&
+           at_fault.contains(finding.places[0].call + finding.places[0].location());
+  });
+
   std::vector<Finding> sorted;
   for (bool errors : {true, false})
     for (const Rule& rule : rules())

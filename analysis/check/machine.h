@@ -104,6 +104,7 @@ class Machine {
   bool has_alternative(Rank rank);
   Cycle cycle_of(std::span<const Rank> ranks);
   void report_hidden(Operation& operation);
+  void report_abandoned(Rank rank, Rank finished, Severity severity);
   void report_stuck();
   void report_cut_off();
   void spread_doubt();

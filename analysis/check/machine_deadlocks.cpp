@@ -150,12 +150,19 @@ void Machine::report_cut_off() {
   for (Rank rank = 0; rank < std::ssize(processes_); ++rank) {
     const Action& action = processes_[rank].action;
     if (processes_[rank].state != State::cut_off || action.kind == Kind::failed) continue;
-    findings_.add(Fault::cut_off, Severity::note, {Call::of(rank, action)}, [&] {
-      const char* when = action.has(flag::unfinished) ? "in"
-                         : action.kind == Kind::poll  ? "while it polls with"
-                                                      : "after";
-      return Findings::Text{fmt::format("rank {}'s trace ends {} {}", rank, when, call_name(action))};
-    });
+    const char* when = action.has(flag::unfinished) ? "in"
+                       : action.kind == Kind::poll  ? "while it polls with"
+                                                    : "after";
+    std::vector<Call> calls = {Call::of(rank, action)};
+    Findings::Text text{fmt::format("rank {}'s trace ends {} {}", rank, when, call_name(action)), {""}};
+    const std::vector<Operation*>& requests = processes_[rank].numbered;
+    auto pending =
+        std::ranges::find_if(requests, [](Operation* each) { return each != nullptr && !each->ended; });
+    if (action.kind == Kind::poll && pending != requests.end()) {
+      calls.push_back((*pending)->call);
+      text.places.push_back(fmt::format("its {} has found no partner", describe(**pending)));
+    }
+    findings_.add(Fault::cut_off, Severity::note, calls, [&] { return text; });
   }
 }
 
@@ -182,6 +189,26 @@ void Machine::spread_doubt() {
   }
 }
 
+void Machine::report_abandoned(Rank rank, Rank finished, Severity severity) {
+  Cycle chain = cycle_of({&rank, 1});
+  std::string who = finished == nobody ? "all other ranks have" : fmt::format("rank {} has", finished);
+  Findings::Text text{fmt::format("{}, but {} finished", chain.texts[0], who), {""}};
+  // A message with another tag is usually the one that was meant.
+  const Operation& need = *need_of(rank);
+  engine::Post* other = need.role == Role::send
+                            ? nullptr
+                            : processes_[rank].sends_to_it.find({need.context, need.source, any_tag});
+  if (const auto* send = static_cast<Operation*>(other)) {
+    chain.calls.push_back(send->call);
+    text.places.push_back(fmt::format("rank {}'s {} does not match it", send->source, describe(*send)));
+  }
+  if (finished != nobody && processes_[finished].finalized) {
+    chain.calls.push_back(Call::of(finished, processes_[finished].action));
+    text.places.push_back(fmt::format("rank {} finishes here", finished));
+  }
+  findings_.add(Fault::deadlock, severity, chain.calls, [&] { return text; });
+}
+
 void Machine::report_stuck() {
   spread_doubt();
   Severity severity = guessed_ ? Severity::note : Severity::error;
@@ -203,14 +230,7 @@ void Machine::report_stuck() {
                     [&] { return Findings::Text{count_ranks(cycle.calls.size()), cycle.texts}; });
     } else if ((rank == nobody || processes_[rank].state == State::ended) &&
                need_of(path.back())->role != Role::collective) {
-      Cycle chain = cycle_of({&path.back(), 1});
-      if (rank != nobody && processes_[rank].finalized)
-        chain.calls.push_back(Call::of(rank, processes_[rank].action));
-      findings_.add(Fault::deadlock, severity, chain.calls, [&] {
-        std::string who = rank == nobody ? "all other ranks have" : fmt::format("rank {} has", rank);
-        return Findings::Text{fmt::format("{}, but {} finished", chain.texts[0], who),
-                              {"", fmt::format("rank {} finishes here", rank)}};
-      });
+      report_abandoned(path.back(), rank, severity);
     }
   }
 }
