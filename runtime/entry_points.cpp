@@ -47,8 +47,11 @@ template <typename... Parameters, Role... roles>
 struct Interceptor<int(Parameters...), roles...> {
   template <calls::CallId id>
   [[gnu::always_inline]] static int enter(bool profiled, void* frame, Parameters... parameters) {
-    if constexpr (can_repeat(id)) {
-      auto* next = reinterpret_cast<int (*)(Parameters...)>(next_functions[static_cast<int>(id)][profiled]);
+    auto* next = reinterpret_cast<int (*)(Parameters...)>(next_functions[static_cast<int>(id)][profiled]);
+    if constexpr (id == calls::CallId::Wait || id == calls::CallId::Waitall) {
+      if (int result = 0; next != nullptr && repeat_wait(result, next, bits_of(frame), parameters...))
+        return result;
+    } else if constexpr (can_repeat(id)) {
       if (int result = 0; repeat<id, roles...>(result, next, bits_of(frame), parameters...)) return result;
     }
     return call({id, profiled}, frame, parameters...);
@@ -56,9 +59,10 @@ struct Interceptor<int(Parameters...), roles...> {
 
   template <typename Function = int(Parameters...)>
   [[gnu::noinline]] static int call(Origin origin, void* frame, Parameters... parameters) {
-    auto* next = reinterpret_cast<Function*>(next_function(origin));
-    if (!admits(origin, bits_of(frame))) return next(parameters...);
+    if (!admits(origin, bits_of(frame)))
+      return reinterpret_cast<Function*>(next_function(origin))(parameters...);
     Call call(origin.call, ticks());
+    auto* next = reinterpret_cast<Function*>(next_function(origin));
     (call.bind<roles>(parameters), ...);
     auto invoke = [&] { return next(parameters...); };
     call.closure = &invoke;

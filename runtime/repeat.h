@@ -28,13 +28,30 @@ constexpr bool can_repeat(calls::CallId id) {
 // Finishes a repeated call that returned an error.
 void repeat_failed(Key key, uint8_t* record, native::Layout layout, int32_t request, const MPI_Status* status,
                    int error);
+void repeated_wait_failed(Key key, std::span<MPI_Request> places, const MPI_Request* handles,
+                          MPI_Status* statuses, int error);
+
+[[gnu::always_inline]] inline bool may_repeat() { return recorder.repeater == &thread && !counts_work(); }
+
+[[gnu::always_inline]] inline void enter_repeated(uintptr_t frame) {
+  thread.site = nullptr;
+  thread.frame = frame;
+  recorder.repeater = nullptr;
+}
+
+[[gnu::always_inline]] inline void leave_repeated() {
+  recorder.repeater = &thread;
+  thread.frame = 0;
+  thread.clock.leave();
+  recorder.last_return = thread.clock.left_at();
+}
 
 // False, with nothing done, if the call must take the long way.
 template <calls::CallId id, Role... roles, typename... Parameters>
 [[gnu::always_inline]] inline bool repeat(int& result, int (*next)(Parameters...), uintptr_t frame,
                                           Parameters... parameters) {
   constexpr const calls::CallInfo& info = calls::info_of(id);
-  if (recorder.repeater != &thread || counts_work() || next == nullptr) [[unlikely]]
+  if (!may_repeat() || next == nullptr) [[unlikely]]
     return false;
   uint64_t time = thread.clock.short_gap(ticks());
 
@@ -57,9 +74,7 @@ template <calls::CallId id, Role... roles, typename... Parameters>
   MPI_Status* status = nullptr;
   if constexpr (info.has(Role::status))
     status = *arguments.status = *arguments.status == MPI_STATUS_IGNORE ? &own_status : *arguments.status;
-  thread.site = nullptr;
-  thread.frame = frame;
-  recorder.repeater = nullptr;
+  enter_repeated(frame);
 
   result = next(parameters...);
 
@@ -71,11 +86,72 @@ template <calls::CallId id, Role... roles, typename... Parameters>
     if constexpr (info.has(Role::request))
       requests.add(arguments.requests, request, {thread.in_flight, layout});
   }
-  recorder.repeater = &thread;
-  thread.frame = 0;
-  thread.clock.leave();
-  recorder.last_return = thread.clock.left_at();
+  leave_repeated();
   return true;
+}
+
+// As `repeat`, for MPI_Wait and MPI_Waitall on ordinary requests. `wait` makes the call with the given
+// statuses.
+template <calls::CallId id, typename Wait>
+[[gnu::always_inline]] inline bool repeat_wait(int& result, uintptr_t frame, int count, MPI_Request* places,
+                                               MPI_Status* statuses, Wait wait) {
+  constexpr int most = id == calls::CallId::Wait ? 1 : 64;
+  if (!may_repeat() || count <= 0 || count > most || places == nullptr) [[unlikely]]
+    return false;
+  uint64_t time = thread.clock.short_gap(ticks());
+  const Slot* slot = stream.find(
+      {.where = known_site(id, frame), .call = id, .purpose = static_cast<uint8_t>(Purpose::wait)});
+  if (slot == nullptr || time == ComputeClock::too_long) [[unlikely]]
+    return false;
+
+  MPI_Request handles[most];
+  Request* awaited[most];
+  int64_t numbers[most];
+  size_t size = 0;
+  for (int i = 0; i < count; ++i) {
+    handles[i] = places[i];
+    awaited[i] = requests.find(places[i], &places[i]);
+    if (places[i] == MPI_REQUEST_NULL) continue;
+    if (awaited[i] == nullptr || !awaited[i]->is_ordinary(&places[i])) [[unlikely]]
+      return false;
+    numbers[size++] = awaited[i]->number;
+  }
+  if (size == 0) [[unlikely]]
+    return false;
+  native::Record record =
+      stream.write_call(slot->layout, native::state::unfinished, {time}, {.list = {numbers, size}});
+  thread.in_flight = record.offset;
+  MPI_Status own_statuses[most];
+  if (statuses == (id == calls::CallId::Wait ? MPI_STATUS_IGNORE : MPI_STATUSES_IGNORE))
+    statuses = own_statuses;
+  enter_repeated(frame);
+
+  result = wait(statuses);
+
+  stream.set_state(record, result == MPI_SUCCESS ? 0 : native::state::withdrawn);
+  if (result != MPI_SUCCESS) [[unlikely]]
+    repeated_wait_failed(slot->key, {places, places + count}, handles, statuses, result);
+  // Backwards, so that a loop gets the same numbers each time round.
+  for (int i = count - 1; i >= 0 && result == MPI_SUCCESS; --i) {
+    if (awaited[i] == nullptr || awaited[i]->number == no_request) continue;
+    note_arrival(awaited[i]->record, statuses[i]);
+    requests.numbers.give_back(std::exchange(awaited[i]->number, no_request));
+    if (awaited[i]->persistent == nullptr) requests.remove(*awaited[i]);
+  }
+  leave_repeated();
+  return true;
+}
+
+[[gnu::always_inline]] inline bool repeat_wait(int& result, decltype(&PMPI_Wait) next, uintptr_t frame,
+                                               MPI_Request* place, MPI_Status* status) {
+  return repeat_wait<calls::CallId::Wait>(result, frame, 1, place, status,
+                                          [&](MPI_Status* kept) { return next(place, kept); });
+}
+
+[[gnu::always_inline]] inline bool repeat_wait(int& result, decltype(&PMPI_Waitall) next, uintptr_t frame,
+                                               int count, MPI_Request* places, MPI_Status* statuses) {
+  return repeat_wait<calls::CallId::Waitall>(result, frame, count, places, statuses,
+                                             [&](MPI_Status* kept) { return next(count, places, kept); });
 }
 
 }  // namespace ti::runtime

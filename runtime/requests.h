@@ -31,6 +31,12 @@ struct Request {
   uint64_t address = 0;
   Request* older = nullptr;
   Request* newer = nullptr;
+
+  // True if it is active, needs no special care, and is certainly the one that the program keeps at `place`.
+  bool is_ordinary(const MPI_Request* place) const {
+    return number != no_request && second_number == no_request && !cancelling && !keeps_time &&
+           (newer == this || address == bits_of(place));
+  }
 };
 
 class Requests {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "runtime/meanings/meanings.h"
-#include "runtime/operation.h"
+#include "runtime/repeat.h"
 
 namespace ti::runtime {
 namespace {
@@ -62,8 +62,17 @@ class Completion {
 
   int run() {
     if (!call_.polls()) write_unfinished();
-    int result = call_.run();
+    return finish(call_.run());
+  }
 
+  // For a call that has been made elsewhere, on these handles.
+  int finish(const MPI_Request* handles, int result) {
+    std::copy_n(handles, count_, handles_.data());
+    return finish(result);
+  }
+
+ private:
+  int finish(int result) {
     error_ = result == MPI_SUCCESS ? result : error_class(result);
     if (error_ != MPI_SUCCESS && error_ != MPI_ERR_IN_STATUS && error_ != MPI_ERR_TRUNCATE) {
       take_back();
@@ -74,7 +83,6 @@ class Completion {
     return result;
   }
 
- private:
   uint16_t flags() const { return call_.polls() || call_.has(Role::indices) ? flag::timing_dependent : 0; }
 
   void write_unfinished() {
@@ -160,6 +168,15 @@ Request* only_request(const Call& call) {
 }
 
 }  // namespace
+
+void repeated_wait_failed(Key key, std::span<MPI_Request> places, const MPI_Request* handles,
+                          MPI_Status* statuses, int error) {
+  Call call(key.call, ticks());
+  call.key.where = key.where;
+  call.requests = places.data();
+  call.status = &statuses;
+  Completion(call, static_cast<int>(places.size())).finish(handles, error);
+}
 
 int meaning::complete(Call& call) {
   int count = call.has(Role::length) ? call.length : 1;
