@@ -28,7 +28,7 @@ endif()
 if(TICC_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O0 -gline-tables-only")
   add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=address,undefined)
+  add_link_options(-fsanitize=address,undefined -fuse-ld=lld)
 endif()
 
 find_package(fmt REQUIRED)
