@@ -16,14 +16,29 @@ void plan_neighbor(const Action& action, Schedule& schedule) {
       schedule.isend(lists.destinations[i], lists.send_counts[i] * action.send.type->size);
 }
 
-Counts counts_of(const Side& side, const std::vector<int64_t>* list) {
-  if (list != nullptr && !list->empty()) return {*list, side.type->size};
-  return {side.count, side.type->size};
+// A list counts only where the collective has one, since only there was its length checked.
+Counts send_counts(const Action& action, bool is_root) {
+  using enum Collective;
+  Collective kind = action.collective;
+  bool listed = kind == alltoallv || kind == alltoallw || (kind == scatterv && is_root);
+  if (listed && action.lists != nullptr) return {action.lists->send_counts, action.send.type->size};
+  return {action.send.count, action.send.type->size};
+}
+
+Counts recv_counts(const Action& action, bool is_root) {
+  using enum Collective;
+  Collective kind = action.collective;
+  bool listed = kind == alltoallv || kind == alltoallw || kind == allgatherv || kind == reduce_scatter ||
+                (kind == gatherv && is_root);
+  if (listed && action.lists != nullptr) return {action.lists->recv_counts, action.recv.type->size};
+  return {action.recv.count, action.recv.type->size};
 }
 
 // `scattered` is the number of ranks that share the result of a reduce_scatter.
 Call make_call(const Library& library, const CollectiveCall& view, Rank scattered) {
   const Action& action = view.action;
+  bool is_inter = action.comm != nullptr && action.comm->is_inter();
+  bool is_root = action.root == (is_inter ? inter_root : view.rank);
   Call call{.library = &library,
             .kind = action.collective,
             .nonblocking = action.has(flag::nonblocking),
@@ -32,8 +47,8 @@ Call make_call(const Library& library, const CollectiveCall& view, Rank scattere
             .rank = view.rank,
             .size = view.size,
             .root = action.root,
-            .send = counts_of(action.send, action.lists != nullptr ? &action.lists->send_counts : nullptr),
-            .recv = counts_of(action.recv, action.lists != nullptr ? &action.lists->recv_counts : nullptr)};
+            .send = send_counts(action, is_root),
+            .recv = recv_counts(action, is_root)};
   bool scatters = call.kind == Collective::scatter || call.kind == Collective::scatterv;
   bool reduces_all = call.kind == Collective::reduce_scatter || call.kind == Collective::reduce_scatter_block;
   const Side& side = reduces_all || (scatters && call.rank != call.root) ? action.recv : action.send;
