@@ -66,13 +66,18 @@ class Explainer : public Observer {
 
   void action_began(Rank rank, uint64_t index, const Action& action, double time) override {
     TrackState& track = tracks_[rank];
-    if (index == 0 || action.kind == Kind::init) run_.ranks[rank] = {.begin = time, .end = time};
+    if (index == 0 || action.kind == Kind::init) {
+      // What comes before is not part of the prediction.
+      run_.ranks[rank] = {.begin = time, .end = time};
+      if (track.compute_held > 0)
+        add_step(track, rank, Step::Kind::compute_before, std::exchange(track.compute_held, 0));
+    }
     track.in_call = action.kind != Kind::compute && action.kind != Kind::sleep;
     if (!track.in_call) return;
 
     PlaceId place = run_.places.find(action.site, call_name(action));
     LineTotals& totals = grown(lines_, place).totals;
-    release_compute(rank, place, action.kind != Kind::init);
+    release_compute(rank, place);
     track.line = static_cast<uint32_t>(action.line);
     track.history = {track.history.step, time, {rank, place, track.line}, place};
     if (action.kind == Kind::phase && phase_) track.counted = action.root == *phase_;
@@ -150,17 +155,17 @@ class Explainer : public Observer {
                     static_cast<float>(latency), static_cast<float>(contention)});
   }
 
-  // `place` is the call that follows it. What comes before MPI_Init is not part of the prediction.
-  void release_compute(Rank rank, PlaceId place, bool after_init) {
+  // `place` is the call that follows it.
+  void release_compute(Rank rank, PlaceId place) {
     TrackState& track = tracks_[rank];
     track.history.place = place;
     if (track.compute_held == 0) return;
-    if (track.counted && after_init) lines_[place].totals.time.compute += track.compute_held;
+    if (track.counted) lines_[place].totals.time.compute += track.compute_held;
     add_step(track, rank, Step::Kind::compute_before, std::exchange(track.compute_held, 0));
   }
 
   void end_program(Rank rank) {
-    release_compute(rank, Places::program_end, true);
+    release_compute(rank, Places::program_end);
     tracks_[rank].in_call = true;
   }
 

@@ -77,12 +77,13 @@ std::optional<Origin> find_origin(const std::vector<WaitSample>& samples, const 
     for (const auto& [item, spent] : chains.items) {
       if (spent.late <= spent.early) continue;
       Blame& blame = blames[item];
+      // Not merely longer than the early chain's, but begun only after a further message.
+      bool in_turn = chains.more_messages > 0 && spent.early < 0.6 * spent.late;
       for (auto [rank, seconds] : spent.late_by_rank) {
         double part = weight * (spent.late - spent.early) / excess * seconds / spent.late;
         blame.seconds += part;
         blame.by_rank[rank] += part;
-        if (chains.more_messages > 0 && !is_busier(ranks[rank], ranks[wait.waiter.rank]))
-          blame.serial += part;
+        if (in_turn && !is_busier(ranks[rank], ranks[wait.waiter.rank])) blame.serial += part;
       }
     }
   }

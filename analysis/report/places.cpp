@@ -9,6 +9,10 @@ std::string Place::location() const {
 
 std::string Place::describe() const { return file.empty() ? call : call + " at " + location(); }
 
+std::string Place::brief() const {
+  return line == 0 && !function.empty() ? call + " in " + function : describe();
+}
+
 PlaceId Places::look_up(const Site* site, std::string_view call) {
   static const Site unknown;
   if (site == nullptr) site = &unknown;

@@ -24,6 +24,8 @@ struct Place {
   std::string location() const;
   // "MPI_Recv at solver.c:88"
   std::string describe() const;
+  // The same for a sentence, where "in forward_comm" reads better than "at liblammps.so+0x2b0bf4".
+  std::string brief() const;
 };
 
 class Places {

@@ -41,10 +41,10 @@ constexpr Diagnosis bandwidth{"bandwidth", "Send less data, or overlap the trans
 std::string name_cost(Cost cost, const Place& place) {
   switch (cost) {
     case Cost::compute_before:
-      return "the compute before " + (place.line != 0 ? place.location() : place.describe());
-    case Cost::work_inside: return "the time in " + place.describe();
-    case Cost::latency: return "the latency of the messages in " + place.describe();
-    default: return "the transfers in " + place.describe();
+      return "the compute before " + (place.line != 0 ? place.location() : place.brief());
+    case Cost::work_inside: return "the time in " + place.brief();
+    case Cost::latency: return "the latency of the messages in " + place.brief();
+    default: return "the transfers in " + place.brief();
   }
 }
 
@@ -110,8 +110,7 @@ Diagnosis diagnose_lateness(const Wait& wait, const Explanation& run) {
 
 Finding finding_of(const Wait& wait, const Explanation& run, const Scenario& scenario) {
   double share = run.share_of(wait.seconds);
-  std::string lead =
-      fmt::format("{} of the time is spent waiting in {}", percent(share), wait.where.describe());
+  std::string lead = fmt::format("{} of the time is spent waiting in {}", percent(share), wait.where.brief());
   Diagnosis diagnosis = diagnose_lateness(wait, run);
   std::string text;
   if (wait.kind == WaitKind::contention) {
@@ -142,7 +141,7 @@ std::string name_messages(PlaceId place, const Explanation& run) {
                          ? "1 message of " + size
                          : fmt::format("{} messages of {} on average", with_commas(line.messages), size);
   if (line.partner == place) return text;
-  return fmt::format("{} {} {}", text, line.sends ? "to" : "from", run.places[line.partner].describe());
+  return fmt::format("{} {} {}", text, line.sends ? "to" : "from", run.places[line.partner].brief());
 }
 
 void add_path_findings(const CriticalPath::Line& line, const Explanation& run, const Scenario& scenario,
@@ -153,7 +152,7 @@ void add_path_findings(const CriticalPath::Line& line, const Explanation& run, c
     double share = std::min(1.0, seconds / run.path.costs.total());
     findings.push_back({diagnosis.cause, share,
                         fmt::format("{} of the critical path is {} in {}: {}{}.", percent(share), cost,
-                                    where.describe(), name_messages(line.place, run), rest),
+                                    where.brief(), name_messages(line.place, run), rest),
                         diagnosis.advice, line.place, where});
   };
   const PathCosts& costs = line.costs;
@@ -198,7 +197,7 @@ std::string remark_on_compute(const Explanation& run) {
       *std::ranges::max_element(path.lines, {}, [](const auto& line) { return line.costs.compute; });
   return fmt::format("Compute is {} of the critical path; the largest part, {}, leads up to {}.",
                      percent(path.costs.compute / path.costs.total()),
-                     percent(most.costs.compute / path.costs.total()), run.places[most.place].describe());
+                     percent(most.costs.compute / path.costs.total()), run.places[most.place].brief());
 }
 
 std::string remark_on_faults(const Report& report) {

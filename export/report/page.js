@@ -7,6 +7,7 @@ const note = (id, text) => byId(id).append(element('p.quiet', text));
 
 function placeCell(place) {
   const made = element('span', element('code', place.call), ' ', element('code.quiet', nameLocation(place)));
+  if (place.line === 0 && place.function) made.append(element('div.quiet.small', place.function));
   made.title = [place.file, place.function].filter(Boolean).join(', in ');
   return made;
 }

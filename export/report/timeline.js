@@ -1,7 +1,6 @@
 // The timeline's view and its controls. The work of a frame follows the pixels, not the size of the run.
 
 const MARGIN = {left: 48, top: 22, right: 8};
-const MOST_ARROWS = 1500;
 
 class TimelineView {
   constructor(canvas, data) {
@@ -278,16 +277,18 @@ class TimelineView {
     const withCollectives = byId('show-collectives').checked;
     this.drawnArrows = [];
     if (!byId('show-arrows').checked) return;
-    const shown = [];
+    let shown = [];
     for (let i = 0; arrows.begin[i] <= this.begin + this.span; ++i)
       if (arrows.end[i] >= this.begin && (withCollectives || !arrows.of_collective[i]) &&
           (inView(arrows.source[i]) || inView(arrows.destination[i])))
         shown.push(i);
-    if (shown.length > Math.min(MOST_ARROWS, this.height * 1.5) || (shown.length > 0 && this.rowHeight < 3)) {
-      notes.push('zoom in to see messages');
-      return;
-    }
-    notes.push(counted(shown.length, 'message'));
+    // More arrows than this would hide the states.
+    const most = this.rowHeight < 3 ? 0 : this.height * 1.5;
+    const count = shown.length;
+    if (shown.length > most) shown = shown.filter((i) => !arrows.of_collective[i]);
+    if (shown.length > most) shown = [];
+    if (shown.length > 0) notes.push(counted(shown.length, 'message'));
+    if (shown.length < count) notes.push(`zoom in to see ${shown.length > 0 ? 'those of collectives' : 'messages'}`);
     this.drawnArrows = shown;
 
     context.strokeStyle = context.fillStyle = colour('text');
