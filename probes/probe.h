@@ -45,5 +45,5 @@ void measure_crowd(const char* path, MPI_Comm crowd, const Pair* pair, int bytes
 
 // Rates of this core: of counted work, of reductions and of copies.
 void measure_processor(void);
-// The cores that all ranks get together when they compute at once.
+// The cores that all ranks get together when they compute at once, and what one gets while the others wait.
 void measure_cores(void);

@@ -62,16 +62,24 @@ void measure_processor(void) {
   }
 }
 
+// The part of a core that this rank gets while it computes.
+static double share_of_core(void) {
+  double start = MPI_Wtime();
+  double used = -thread_seconds();
+  while (MPI_Wtime() < start + 0.1) mixed_work();
+  return (used + thread_seconds()) / (MPI_Wtime() - start);
+}
+
 void measure_cores(void) {
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   for (int round = 0; round < rounds; ++round) {
     MPI_Barrier(MPI_COMM_WORLD);
-    double start = MPI_Wtime();
-    double used = -thread_seconds();
-    while (MPI_Wtime() < start + 0.1) mixed_work();
-    double share = (used + thread_seconds()) / (MPI_Wtime() - start);
+    double share = share_of_core();
     MPI_Allreduce(MPI_IN_PLACE, &share, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-    if (rank == 0) report("busy-cores %.3f", share);
+    if (rank != 0) continue;
+    report("busy-cores %.3f", share);
+    report("lone-share %.3f", share_of_core());
   }
+  MPI_Barrier(MPI_COMM_WORLD);
 }

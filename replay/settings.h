@@ -78,6 +78,8 @@ struct Settings {
   // Messages from one rank to another move one after the other, as on a connection, not side by side.
   bool ordered_messages = false;
   int32_t shared_cores = 0;  // If not 0, all hosts are parts of one machine with this many cores.
+  // Where ranks outnumber cores, one that waits spins through its share of them.
+  bool waiting_holds_core = false;
 
   double test_seconds = 1e-4;         // smpi/test
   double iprobe_seconds = 1e-4;       // smpi/iprobe

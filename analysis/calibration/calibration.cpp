@@ -29,6 +29,9 @@ Calibration calibrate(Measurements measured) {
       std::min<double>(measured.ranks, measured.cores * (measured.one_machine ? 1.0 : measured.nodes));
   if (measured.busy_cores < least_share_of_cores * expected)
     result.doubts.push_back(fmt::format("the ranks got {:.1f} of {} cores", measured.busy_cores, expected));
+  double even_share = expected / measured.ranks;
+  result.waiting_holds_core =
+      even_share < 1 && measured.lone_share > 0 && measured.lone_share < (1 + even_share) / 2;
   result.measured = std::move(measured);
   return result;
 }

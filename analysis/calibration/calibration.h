@@ -13,6 +13,7 @@ struct Calibration {
   Measurements measured;
   std::optional<PathFit> host;
   std::optional<PathFit> network;
+  bool waiting_holds_core = false;
   std::vector<std::string> doubts;  // Why the measurements should not be trusted.
 };
 

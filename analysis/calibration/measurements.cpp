@@ -122,6 +122,7 @@ Measurements parse_measurements(std::string_view output) {
   result.reduce_rate = median(figures["reduce-rate"]);
   result.copy_rate = median(figures["copy-rate"]);
   result.busy_cores = median(figures["busy-cores"]);
+  result.lone_share = median(figures["lone-share"]);
   if (result.host) check_complete(*result.host);
   if (result.network) check_complete(*result.network);
   return result;

@@ -53,6 +53,7 @@ struct Measurements {
   double reduce_rate = 0;
   double copy_rate = 0;
   double busy_cores = 0;  // What all ranks got together, when they computed at once.
+  double lone_share = 0;  // Of a core, for one rank that computed while the others waited in MPI.
 };
 
 // Of the lines in the launcher's output that are the benchmark's.

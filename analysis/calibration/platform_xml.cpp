@@ -61,6 +61,7 @@ std::string own_props(const Calibration& calibration) {
   if (!calibration.doubts.empty()) text += prop("ti/noisy", "yes");
   if (calibration.network && measured.one_machine)
     text += prop("ti/shared-cores", std::to_string(measured.cores));
+  if (calibration.waiting_holds_core) text += prop("ti/waiting-holds-core", "yes");
   if (measured.work_rate > 0) text += prop("ti/work-rate", fmt::format("{:.4g}", measured.work_rate));
   if (measured.reduce_rate > 0) text += prop("ti/reduce-rate", rate(measured.reduce_rate));
   if (measured.copy_rate > 0) text += prop("ti/copy-rate", rate(measured.copy_rate));

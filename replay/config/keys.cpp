@@ -240,6 +240,7 @@ void add_own_keys(std::vector<Key>& keys) {
        {"ti/noisy", [](Value value, Target& to) { to.result.noisy = parse_switch(value); }},
        {"ti/ranks-per-node", [](Value value, Target& to) { to.result.ranks_per_node = parse_count(value); }},
        {"ti/shared-cores", beyond_simgrid(set(&Settings::shared_cores, parse_count))},
+       {"ti/waiting-holds-core", beyond_simgrid(set(&Settings::waiting_holds_core, parse_switch))},
        {"ti/ordered-messages", beyond_simgrid(set(&Settings::ordered_messages, parse_switch))},
        {"ti/work-rate",
         set(&Settings::work_rate, [](Value value) { return above_zero(parse_number(value)); })},

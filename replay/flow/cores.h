@@ -1,4 +1,5 @@
 // Hosts that have more ranks than cores. While k computations run on c cores, each goes at min(1, c / k).
+// If waiting ranks hold on to their cores, k is the number of ranks.
 #pragma once
 
 #include <unordered_map>
@@ -15,7 +16,11 @@ class Cores {
     std::vector<int32_t> ranks_on(scenario.platform->hosts().size());
     for (HostId host : *scenario.host_of_rank) {
       int32_t cores = shared_cores_ > 0 ? shared_cores_ : scenario.platform->hosts()[host].cores;
-      if (++ranks_on[owner(host)] > cores) crowded_[owner(host)].cores = cores;
+      if (++ranks_on[owner(host)] > cores) {
+        Crowded& crowded = crowded_[owner(host)];
+        crowded.cores = cores;
+        if (scenario.settings.waiting_holds_core) crowded.holders = ranks_on[owner(host)];
+      }
     }
   }
 
@@ -49,12 +54,15 @@ class Cores {
  private:
   struct Crowded {
     int32_t cores = 1;
+    size_t holders = 0;   // Ranks that take their share even while they wait.
     double progress = 0;  // The seconds of work that a computation running all along would have done.
     double time = 0;
     TimeHeap<engine::Lane*> ends;
     uint32_t timer = absent;
 
-    double speed() const { return std::min(1.0, cores / static_cast<double>(ends.size())); }
+    double speed() const {
+      return std::min(1.0, cores / static_cast<double>(std::max(holders, ends.size())));
+    }
     void advance(double now) {
       progress = ends.empty() ? 0 : progress + speed() * (now - time);
       time = now;

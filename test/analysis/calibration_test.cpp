@@ -92,6 +92,16 @@ TEST(Calibration, FindsATokenBucket) {
   EXPECT_NEAR(result.network->capacity.bandwidth, 1e7, 2e5);
 }
 
+TEST(Calibration, FindsWhetherWaitingRanksHoldTheirCores) {
+  Measurements measured = parse_measurements(Truth().output());
+  measured.one_machine = true;
+  measured.cores = 2;
+  measured.lone_share = 0.98;
+  EXPECT_THAT(platform_xml(calibrate(measured), 4), Not(HasSubstr("waiting-holds-core")));
+  measured.lone_share = 0.5;
+  EXPECT_THAT(platform_xml(calibrate(measured), 4), HasSubstr("waiting-holds-core"));
+}
+
 TEST(Calibration, SaysWhenTheMachineWasNoisy) {
   Calibration result = Truth{.noise = 0.1}.calibrated();
   EXPECT_THAT(result.doubts, testing::ElementsAre(HasSubstr("differ by 20%")));
