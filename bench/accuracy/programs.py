@@ -46,12 +46,12 @@ def build_programs(folder: pathlib.Path) -> list[Program]:
     heat = compile_program(SUNDIALS / "cvode/CXX_parallel/cv_heat2D_p.cpp", folder, *libraries)
     pi = compile_program(pathlib.Path("/usr/share/doc/mpich/examples/icpi.c"), folder)
     return [
-        Program("mpich-icpi", [pi], stdin="100000000\n" * 10 + "0\n"),
+        Program("mpich-icpi", [pi], stdin="100000000\n" * 2 + "0\n"),
         own("wavefront"),
-        Program("sundials-heat", [heat, "--np", "1", "RANKS", "--mesh", "128", "128", "--tf", "0.05"]),
-        lammps("peptide", 12, folder),
+        Program("sundials-heat", [heat, "--np", "1", "RANKS", "--mesh", "64", "64", "--tf", "0.1"]),
+        lammps("peptide", 10, folder),
         own("stencil"),
         own("kmeans"),
-        lammps("melt", 120, folder),
+        lammps("melt", 60, folder),
         own("transpose"),
     ]

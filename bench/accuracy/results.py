@@ -11,34 +11,43 @@ COLOURS = ["#1668b3", "#c4500a", "#1d8348", "#8e44ad", "#333333"]
 class Result:
     target: str
     program: str
+    real: list[float]
     predicted: float
     compute_share: float
     simgrid: float | None
-    real: list[float]
+    from_first_recording: float
+    own_trace_error: float  # Of runs on the target, each against the replay of its own trace.
 
     def error(self, seconds: float) -> float:
-        return seconds / statistics.median(self.real) - 1
+        return seconds / min(self.real) - 1
 
 
 def table(results: list[Result]) -> str:
-    lines = ["| target | program | compute | real (s) | spread | ticc (s) | error | SimGrid (s) | error |",
-             "|---|---|--:|--:|--:|--:|--:|--:|--:|"]
+    lines = ["| target | program | compute | runs | fastest (s) | median | slowest | ticc (s) | error "
+             "| SimGrid (s) | error | own trace |", "|---|---|" + "--:|" * 10]
     for result in results:
-        real = statistics.median(result.real)
-        spread = (max(result.real) - min(result.real)) / real
-        peer = f"{result.simgrid:.3f} | {result.error(result.simgrid):+.1%}" if result.simgrid else "none | "
-        lines.append(f"| {result.target} | {result.program} | {result.compute_share:.0%} | {real:.3f} | "
-                     f"{spread:.1%} | {result.predicted:.3f} | {result.error(result.predicted):+.1%} | "
-                     f"{peer} |")
+        cells = [result.target, result.program, f"{result.compute_share:.0%}", str(len(result.real)),
+                 f"{min(result.real):.3f}",
+                 *(f"{result.error(pick(result.real)):+.0%}" for pick in (statistics.median, max))]
+        for seconds in (result.predicted, result.simgrid):
+            cells += [f"{seconds:.3f}", f"{result.error(seconds):+.1%}"] if seconds else ["none", ""]
+        lines.append(f"| {' | '.join(cells)} | {result.own_trace_error:+.1%} |")
     return "\n".join(lines)
 
 
 def summary(results: list[Result]) -> str:
-    ours = [abs(result.error(result.predicted)) for result in results]
-    theirs = [abs(result.error(result.simgrid)) for result in results if result.simgrid]
-    return "\n".join(f"{name}: median error {statistics.median(errors):.1%}, worst {max(errors):.1%}, "
-                     f"over {len(errors)} cases"
-                     for name, errors in [("ticc", ours), ("SimGrid", theirs)] if errors)
+    rows = {
+        "ticc": [result.error(result.predicted) for result in results],
+        "SimGrid": [result.error(result.simgrid) for result in results if result.simgrid],
+        "ticc, own trace": [result.own_trace_error for result in results],
+        "ticc, first recording against median run":
+            [result.from_first_recording / statistics.median(result.real) - 1 for result in results],
+        "first real run against the median of the others":
+            [result.real[0] / statistics.median(result.real[1:]) - 1 for result in results if result.real[1:]],
+    }
+    return "\n".join(f"{name}: median error {statistics.median(map(abs, errors)):.1%}, "
+                     f"worst {max(map(abs, errors)):.1%}, over {len(errors)} cases"
+                     for name, errors in rows.items() if errors)
 
 
 def plot(results: list[Result]) -> str:
@@ -77,7 +86,7 @@ def plot(results: list[Result]) -> str:
             for seconds, style in [(result.simgrid, f"r='4.5' fill='none' stroke='{colour}'"),
                                    (result.predicted, f"r='3' fill='{colour}'")]:
                 if seconds:
-                    x, y = point(statistics.median(result.real), seconds)
+                    x, y = point(min(result.real), seconds)
                     parts.append(f"<circle cx='{x}' cy='{y}' {style}>"
                                  f"<title>{result.program}</title></circle>")
     return "\n".join([*parts, "</svg>\n"])

@@ -1,15 +1,18 @@
 #!/usr/bin/python3
 """How close predictions come to real runs.
 
-Each program is recorded once over shared memory. Each target is calibrated, the recording is replayed on that
-platform, and then the program runs on the target for real. Needs root, two idle cores and about ten minutes.
+Each program is recorded over shared memory. Each target is calibrated, the recording is replayed on that
+platform, and the program runs on the target for real. Needs root, two idle cores and about twenty minutes.
+
+A virtual machine's cores slow down whenever a neighbour is busy, and no prediction can know when. So the one
+recording that is used for all targets is the shortest out of several, and the real time is
+that of the fastest run. The summary also gives the errors without that care.
 
 With --keep, the recordings, the calibration benchmark's output and the real times stay in a folder, and a
 later run measures only what is missing there. So a changed model can be judged again on a busy machine.
 """
 
 import argparse
-import dataclasses
 import json
 import os
 import pathlib
@@ -20,62 +23,24 @@ import subprocess
 import sys
 import tempfile
 
-from programs import HERE, Program, build_programs, compile_program
+from programs import HERE, Program, build_programs
 from results import Result, plot, summary, table
+from samples import Series, gather
+from targets import TARGETS, Target, calibrate, run, run_program, shared_memory
 
 MEDIAN_TARGET = 0.03
 WORST_TARGET = 0.10
 
 
-@dataclasses.dataclass(frozen=True)
-class Target:
-    name: str
-    ranks: int
-    launcher: list[str]
-
-    @property
-    def stem(self) -> str:
-        return re.sub(r"\W+", "-", self.name)
-
-
-def shared_memory(ranks: int) -> list[str]:
-    return ["mpirun.openmpi", "-n", str(ranks), "--oversubscribe"]
-
-
-TARGETS = [
-    Target("shared memory", 2, shared_memory(2)),
-    *(Target(f"{rate} Mbit/s", 2, [str(HERE / "slow-network"), f"{rate}mbit", "mpirun.openmpi", "-n", "2"])
-      for rate in (500, 200, 50)),
-    Target("four hosts", 4, [str(HERE / "four-hosts"), "100mbit"]),
-]
-
-
-def run(command: list[str], stdin: str = "") -> str:
-    done = subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=300)
-    if done.returncode != 0:
-        sys.exit(f"{' '.join(command)} failed:\n{done.stdout}{done.stderr}")
-    return done.stdout + done.stderr
-
-
-def real_seconds(target: Target, program: Program, timer: str) -> float:
-    span = pathlib.Path("span.txt").resolve()
-    span.unlink(missing_ok=True)
-    timed = ["env", f"LD_PRELOAD={timer}", f"TI_SPAN={span}", *program.command_for(target.ranks)]
-    run([*target.launcher, *timed], program.stdin)
-    starts, ends = zip(*(map(float, line.split()) for line in span.read_text().splitlines()))
-    return float(max(ends) - max(starts))
-
-
-def record(program: Program, ranks: int) -> str:
-    trace = f"{program.name}-{ranks}"
-    if not os.path.exists(f"{trace}-text"):
-        command = [*shared_memory(ranks), *program.command_for(ranks)]
-        run(["ti", "record", "-o", trace, "--", *command], program.stdin)
-        run(["ti", "export", trace, "--format", "simgrid", "-o", f"{trace}-text"])
-    return trace
+def replay(trace: str, *options: str) -> tuple[float, float]:
+    """The predicted time, and the mean compute."""
+    prediction, _ = json.JSONDecoder().raw_decode(run(["ti", "replay", trace, "--json", *options]))
+    return prediction["simulated_time"], prediction["compute"]
 
 
 def simgrid_seconds(trace: str, platform: str, ranks: int) -> float | None:
+    if not os.path.exists(f"{trace}-text"):
+        run(["ti", "export", trace, "--format", "simgrid", "-o", f"{trace}-text"])
     has_network = "<cluster" in pathlib.Path(platform).read_text()
     hosts = [f"node-{rank if has_network else 0}" for rank in range(ranks)]
     pathlib.Path("hosts.txt").write_text("\n".join(hosts) + "\n")
@@ -86,48 +51,40 @@ def simgrid_seconds(trace: str, platform: str, ranks: int) -> float | None:
     return float(times[-1]) if times and done.returncode == 0 else None
 
 
-def calibrate(target: Target, seconds: list[str]) -> str:
-    """The platform is always fitted anew, from the kept measurements if there are any."""
-    platform, raw = f"{target.stem}.xml", f"{target.stem}.measured"
-    measuring = ["sh", "-c", '"$@" > "$0.part" && mv "$0.part" "$0" && cat "$0"', raw, *target.launcher]
-    launcher = ["sh", "-c", 'cat "$0"', raw] if os.path.exists(raw) else measuring
-    print(f"== {target.name}", run(["ti", "calibrate", "-o", platform, *seconds, "--", *launcher]),
-          sep="\n", file=sys.stderr)
-    return platform
+class Case:
+    """One program on one target."""
 
+    def __init__(self, target: Target, program: Program, most: int) -> None:
+        self.target, self.program = target, program
+        name = f"{program.name}-{target.stem}"
+        self.recordings = Series(f"{program.name}-{target.ranks}", self.record, 10, most)
+        self.real = Series(name, lambda _: run_program(target, program), 4, most)
+        # A trace of a run on the target has that run's very compute, so it leaves only the network's error.
+        self.traced = Series(f"{name}-traced", lambda n: run_program(target, program, f"{name}-traced-{n}"),
+                             3, min(most, 3))
 
-def real_times(target: Target, programs: list[Program], repeats: int) -> dict[str, list[float]]:
-    kept = pathlib.Path(f"{target.stem}.real.json")
-    times: dict[str, list[float]] = json.loads(kept.read_text()) if kept.exists() else {}
-    timer = compile_program(HERE / "span.c", pathlib.Path.cwd(), "-shared", "-fPIC")
-    # The repeats of one program lie apart, so that one disturbance does not spoil them all.
-    for repeat in range(repeats):
-        for program in programs:
-            if len(times.setdefault(program.name, [])) <= repeat:
-                times[program.name].append(real_seconds(target, program, timer))
-                kept.write_text(json.dumps(times))
-    return times
+    def record(self, number: int) -> float:
+        trace = f"{self.recordings.name}-{number}"
+        run_program(shared_memory(self.target.ranks), self.program, trace)
+        return replay(trace)[0]
 
-
-def measure(target: Target, programs: list[Program], repeats: int, seconds: list[str]) -> list[Result]:
-    traces = [record(program, target.ranks) for program in programs]
-    platform = calibrate(target, seconds)
-    real = real_times(target, programs, repeats)
-    results = []
-    for program, trace in zip(programs, traces):
-        output = run(["ti", "replay", trace, "--platform", platform, "--json"])
-        prediction, _ = json.JSONDecoder().raw_decode(output)
-        results.append(Result(target.name, program.name, prediction["simulated_time"],
-                              prediction["compute"] / prediction["simulated_time"],
-                              simgrid_seconds(trace, platform, target.ranks), real[program.name]))
-    return results
+    def judge(self, platform: str) -> Result:
+        lengths = self.recordings.samples()
+        trace = f"{self.recordings.name}-{lengths.index(min(lengths))}"
+        seconds, compute = replay(trace, "--platform", platform)
+        own_errors = [replay(f"{self.traced.name}-{number}", "--platform", platform)[0] / real - 1
+                      for number, real in enumerate(self.traced.samples())]
+        return Result(self.target.name, self.program.name, self.real.samples(), seconds, compute / seconds,
+                      simgrid_seconds(trace, platform, self.target.ranks),
+                      replay(f"{self.recordings.name}-0", "--platform", platform)[0],
+                      statistics.median(own_errors))
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--targets", default="", help="only those whose name matches this pattern")
     parser.add_argument("--programs", default="", help="likewise")
-    parser.add_argument("--repeats", type=int, default=3, help="real runs of each program on each target")
+    parser.add_argument("--repeats", type=int, default=30, help="the most runs or recordings of one case")
     parser.add_argument("--seconds", help="for each calibration (default: that of ti calibrate)")
     parser.add_argument("--plot", type=pathlib.Path, help="write an SVG of predicted against real time")
     parser.add_argument("--keep", type=pathlib.Path, help="a folder of measurements, for later runs")
@@ -141,9 +98,12 @@ def main() -> int:
     folder.mkdir(exist_ok=True)
     os.chdir(folder)
     programs = [program for program in build_programs(folder) if re.search(arguments.programs, program.name)]
-    seconds = ["--seconds", arguments.seconds] if arguments.seconds else []
-    results = [result for target in TARGETS if re.search(arguments.targets, target.name)
-               for result in measure(target, programs, arguments.repeats, seconds)]
+    targets = [target for target in TARGETS if re.search(arguments.targets, target.name)]
+    options = ["--seconds", arguments.seconds] if arguments.seconds else []
+    platforms = {target.name: calibrate(target, options) for target in targets}
+    cases = [Case(target, program, arguments.repeats) for target in targets for program in programs]
+    gather([series for case in cases for series in (case.recordings, case.real, case.traced)])
+    results = [case.judge(platforms[case.target.name]) for case in cases]
     if not arguments.keep:
         shutil.rmtree(folder)
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { points = 1000, centres = 128, features = 32, steps = 120 };
+enum { points = 1000, centres = 128, features = 32, steps = 40 };
 
 static double point[points][features], centre[centres][features], sum[centres][features];
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { side = 64, face = side * side, depth = 48, steps = 200, sweeps_per_swap = 16 };
+enum { side = 64, face = side * side, depth = 48, steps = 80, sweeps_per_swap = 4 };
 
 static void sweep(const double* grid, double* next) {
   for (int i = face; i < (depth + 1) * face; ++i)

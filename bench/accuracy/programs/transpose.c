@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { side = 512, transposes = 24, passes = 16 };
+enum { side = 512, transposes = 8, passes = 16 };
 
 static void transform(double* row) {
   for (int half = 1; half < side; half *= 2)

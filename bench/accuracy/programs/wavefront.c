@@ -3,7 +3,7 @@
 #include <mpi.h>
 #include <stdio.h>
 
-enum { edge = 1024, columns = 200, blocks = 25, sweeps = 16 };
+enum { edge = 1024, columns = 200, blocks = 25, sweeps = 4 };
 
 int main(int argc, char** argv) {
   int rank, size;
