@@ -97,6 +97,17 @@ int measure_path(const char* path, const Pair* pair, double seconds) {
   return eager_limit >= 16 << 10 && eager_limit < largest ? eager_limit : largest;
 }
 
+// Every rank sends a word and receives one, at distances that double, as in a barrier or a small reduction.
+static double rotation(MPI_Comm crowd, int rank, int size, int steps) {
+  double start = MPI_Wtime();
+  for (int step = 0, distance = 1; step < steps; ++step, distance = 2 * distance < size ? 2 * distance : 1) {
+    double in = 0;
+    MPI_Sendrecv(&start, 1, MPI_DOUBLE, (rank + distance) % size, 0, &in, 1, MPI_DOUBLE,
+                 (rank + size - distance) % size, 0, crowd, MPI_STATUS_IGNORE);
+  }
+  return (MPI_Wtime() - start) / steps;
+}
+
 void measure_crowd(const char* path, MPI_Comm crowd, const Pair* pair, int bytes) {
   enum { repetitions = 12 };
   int rank = 0;
@@ -104,10 +115,15 @@ void measure_crowd(const char* path, MPI_Comm crowd, const Pair* pair, int bytes
   MPI_Comm_rank(crowd, &rank);
   MPI_Comm_size(crowd, &size);
   exchange(pair, bytes, repetitions);
+  double step = rotation(crowd, rank, size, 32);
+  MPI_Allreduce(MPI_IN_PLACE, &step, 1, MPI_DOUBLE, MPI_MAX, crowd);
+  int steps = (int)fmin(32 + 0.2 / step, 2000);
   for (int round = 0; round < rounds; ++round) {
     MPI_Barrier(crowd);
     double time = exchange(pair, bytes, repetitions);
     MPI_Allreduce(MPI_IN_PLACE, &time, 1, MPI_DOUBLE, MPI_MAX, crowd);
     if (rank == 0) report("%s crowd %d %d %.6e", path, bytes, size, time);
+    time = rotation(crowd, rank, size, steps);
+    if (rank == 0) report("%s rotation 8 %d %.6e", path, size, time);
   }
 }

@@ -51,6 +51,7 @@ struct Protocol {
   SizeCosts send_overhead;   // smpi/os
   SizeCosts isend_overhead;  // smpi/ois
   SizeCosts recv_overhead;   // smpi/or
+  double send_tail = 0;      // Seconds that an eager send goes on after its message has left.
   // The bytes that a link which has been idle lets through at once, as a token bucket does.
   double burst = 0;
 
@@ -80,6 +81,8 @@ struct Settings {
   int32_t shared_cores = 0;  // If not 0, all hosts are parts of one machine with this many cores.
   // Where ranks outnumber cores, one that waits spins through its share of them.
   bool waiting_holds_core = false;
+  // There, overheads are this many times as long and take turns on the cores. If 0, they need no core.
+  double crowded_overhead = 0;
 
   double test_seconds = 1e-4;         // smpi/test
   double iprobe_seconds = 1e-4;       // smpi/iprobe

@@ -19,6 +19,13 @@ std::optional<PathFit> fit_if_measured(const std::optional<PathMeasurements>& pa
   return fit_path(*path);
 }
 
+// Ranks that take turns on a core pay for each switch, on top of what a pair with two cores pays.
+double crowded_overhead(const PathMeasurements& path, const Protocol& protocol, double share_of_core) {
+  double alone = protocol.isend_overhead.at(0) + protocol.send_tail + protocol.recv_overhead.at(0);
+  if (path.rotation.empty() || alone <= 0) return 1;
+  return std::max(path.rotation.begin()->second.seconds() * share_of_core / alone, 1.0);
+}
+
 }  // namespace
 
 Calibration calibrate(Measurements measured) {
@@ -32,6 +39,10 @@ Calibration calibrate(Measurements measured) {
   double even_share = expected / measured.ranks;
   result.waiting_holds_core =
       even_share < 1 && measured.lone_share > 0 && measured.lone_share < (1 + even_share) / 2;
+  if (even_share < 1)
+    result.crowded_overhead = result.network
+                                  ? crowded_overhead(*measured.network, result.network->protocol, even_share)
+                                  : crowded_overhead(*measured.host, result.host->protocol, even_share);
   result.measured = std::move(measured);
   return result;
 }

@@ -13,7 +13,9 @@ struct Calibration {
   Measurements measured;
   std::optional<PathFit> host;
   std::optional<PathFit> network;
+  // As in Settings.
   bool waiting_holds_core = false;
+  double crowded_overhead = 0;
   std::vector<std::string> doubts;  // Why the measurements should not be trusted.
 };
 

@@ -19,6 +19,7 @@ namespace {
 
 constexpr double table_tolerance = 0.03;
 constexpr int64_t simgrid_envelope = 16;
+constexpr int64_t short_message = 64;
 
 // Of one message's time.
 struct Split {
@@ -222,6 +223,20 @@ Protocol protocol_of_shaped_link(const PathMeasurements& path, const Capacity& c
   return protocol;
 }
 
+// What the overheads of a short message lost when they shrank. A rank still pays it, if an exchange shows
+// that, but off the message's own path.
+double send_tail(const PathMeasurements& path, const Protocol& protocol) {
+  std::vector<double> tails;
+  for (const auto& [bytes, exchange] : path.exchange) {
+    if (bytes > std::min(short_message, path.eager_limit)) break;
+    Split calls = measured_overheads(path, bytes);
+    auto size = static_cast<double>(bytes);
+    tails.push_back(std::min(calls.send + calls.recv, exchange.seconds()) - protocol.send_overhead.at(size) -
+                    protocol.recv_overhead.at(size));
+  }
+  return std::max(median(tails), 0.0);
+}
+
 }  // namespace
 
 PathFit fit_path(PathMeasurements path) {
@@ -246,6 +261,7 @@ PathFit fit_path(PathMeasurements path) {
 
   double bucket = path.answered.empty() ? 0 : bucket_seconds(path);
   fit.protocol = bucket > 0 ? protocol_of_shaped_link(path, capacity, splits[0], bucket) : fit.for_simgrid;
+  fit.protocol.send_tail = send_tail(path, fit.protocol);
   return fit;
 }
 

@@ -38,6 +38,7 @@ struct PathMeasurements {
   Curve answered;
   Curve answered_after_rest;
   Curve crowd;
+  Curve rotation;
 };
 
 struct Measurements {

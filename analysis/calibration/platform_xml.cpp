@@ -44,6 +44,7 @@ std::string protocol_props(const std::string& prefix, const Protocol& protocol) 
                      prop(prefix + "or", table(protocol.recv_overhead));
   if (prefix == "smpi/") return text;
   return text + prop(prefix + "envelope", std::to_string(protocol.envelope)) +
+         prop(prefix + "send-tail", duration(protocol.send_tail)) +
          prop(prefix + "burst", fmt::format("{:.0f}", protocol.burst));
 }
 
@@ -62,12 +63,16 @@ std::string own_props(const Calibration& calibration) {
   if (calibration.network && measured.one_machine)
     text += prop("ti/shared-cores", std::to_string(measured.cores));
   if (calibration.waiting_holds_core) text += prop("ti/waiting-holds-core", "yes");
+  if (calibration.crowded_overhead > 0)
+    text += prop("ti/crowded-overhead", fmt::format("{:.3g}", calibration.crowded_overhead));
   if (measured.work_rate > 0) text += prop("ti/work-rate", fmt::format("{:.4g}", measured.work_rate));
   if (measured.reduce_rate > 0) text += prop("ti/reduce-rate", rate(measured.reduce_rate));
   if (measured.copy_rate > 0) text += prop("ti/copy-rate", rate(measured.copy_rate));
   const PathFit& main = calibration.network ? *calibration.network : *calibration.host;
   if (main.protocol.burst > 0) text += protocol_props("ti/", main.protocol);
-  if (main.protocol.burst == 0) text += prop("ti/envelope", std::to_string(main.protocol.envelope));
+  if (main.protocol.burst == 0)
+    text += prop("ti/envelope", std::to_string(main.protocol.envelope)) +
+            prop("ti/send-tail", duration(main.protocol.send_tail));
   if (calibration.network)
     text += protocol_props("ti/host/",
                            calibration.host ? calibration.host->protocol : plain_protocol(main.protocol));

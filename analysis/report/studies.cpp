@@ -86,9 +86,11 @@ std::optional<double> time_on_ideal_network(const Trace& trace, const Scenario& 
   Settings& settings = ideal.settings;
   settings.reduce_seconds_per_byte = settings.copy_seconds_per_byte = 0;
   settings.host_overheads.clear();
-  for (Protocol* protocol : {&settings.network, settings.within_host ? &*settings.within_host : nullptr})
-    if (protocol != nullptr)
-      protocol->send_overhead = protocol->isend_overhead = protocol->recv_overhead = {};
+  for (Protocol* protocol : {&settings.network, settings.within_host ? &*settings.within_host : nullptr}) {
+    if (protocol == nullptr) continue;
+    protocol->send_overhead = protocol->isend_overhead = protocol->recv_overhead = {};
+    protocol->send_tail = 0;
+  }
 
   // With nothing to contend for, the faster model will do, unless ranks contend for cores.
   if (!has_crowded_hosts(scenario)) ideal.options.model = Model::loggp;

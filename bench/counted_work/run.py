@@ -1,11 +1,13 @@
 #!/usr/bin/python3
 """What --ti-count-work costs, how even the rate of counted work is, and whether predictions repeat.
 
-Each program is built by ticc with and without counting, and the two run in turn on one rank. The cost is
-the ratio of their least recorded compute times. Exits 1 if a target is missed.
+Each program is built by ticc with and without counting, and the two run at the same time on one core,
+so that both meet the same load. The cost is the median ratio of their compute times.
+Exits 1 if a target is missed.
 """
 
 import argparse
+import concurrent.futures
 import json
 import os
 import pathlib
@@ -18,6 +20,7 @@ HERE = pathlib.Path(__file__).resolve().parent
 OWN = HERE.parent / "accuracy/programs"
 SUNDIALS = pathlib.Path("/usr/share/doc/libsundials-dev/examples")
 COST_TARGET = 0.05
+BY_WORK = ["--compute", "work", "--work-rate", "1e9"]
 
 # The source, the libraries and the arguments.
 PROGRAMS: dict[str, tuple[pathlib.Path, str, str]] = {
@@ -43,29 +46,30 @@ def build(source: pathlib.Path, output: str, *flags: str) -> None:
     run("ticxx" if source.suffix == ".cpp" else "ticc", "-O2", "-w", str(source), "-o", output, *flags, "-lm")
 
 
-def predict(key: str, *options: str) -> float:
-    return float(json.loads(run("ti", "replay", "ti-trace", "--json", *options))[key])
-
-
-def counted(key: str) -> float:
-    return predict(key, "--compute", "work", "--work-rate", "1e9")
+def predict(trace: str, key: str, *options: str) -> float:
+    return float(json.loads(run("ti", "replay", trace, "--json", *options))[key])
 
 
 def measure_cost(name: str, repeats: int) -> float:
     source, libraries, arguments = PROGRAMS[name]
     build(source, "plain", *libraries.split())
     build(source, "counting", "--ti-count-work", *libraries.split())
-    times: dict[str, list[float]] = {"./plain": [], "./counting": []}
+    core = str(min(os.sched_getaffinity(0)))
+    costs, rates = [], []
     for _ in range(repeats):
-        for program, samples in times.items():
-            run("mpirun.openmpi", "-n", "1", program, *arguments.split())
-            samples.append(predict("compute"))
-    plain, counting = min(times["./plain"]), min(times["./counting"])
-    timed = counted("compute") * counted("timed_compute_share")
-    rate = (counted("compute") - timed) / (times["./counting"][-1] - timed)
-    print(f"| {name} | {plain:.3f} | {counting:.3f} | {counting / plain - 1:+.1%} | {rate:.1f} | "
-          f"{timed / times['./counting'][-1]:.0%} |", flush=True)
-    return counting / plain - 1
+        jobs = [["env", f"TI_TRACE={program}-trace", "taskset", "-c", core, "mpirun.openmpi", "--bind-to",
+                 "none", "-n", "1", f"./{program}", *arguments.split()] for program in ("plain", "counting")]
+        with concurrent.futures.ThreadPoolExecutor(2) as pool:
+            list(pool.map(lambda words: run(*words), jobs))
+        seconds = predict("counting-trace", "compute")
+        costs.append(seconds / predict("plain-trace", "compute") - 1)
+        billions = predict("counting-trace", "compute", *BY_WORK)
+        timed = billions * predict("counting-trace", "timed_compute_share", *BY_WORK)
+        rates.append((billions - timed) / (seconds - timed))
+    low, cost, high = statistics.quantiles(costs, n=4)
+    print(f"| {name} | {cost:+.1%} | {low:+.1%} to {high:+.1%} | {statistics.median(rates):.1f} | "
+          f"{timed / seconds:.0%} |", flush=True)
+    return cost
 
 
 def predictions_repeat(ranks: int) -> bool:
@@ -73,8 +77,8 @@ def predictions_repeat(ranks: int) -> bool:
     by_work, by_time = [], []
     for _ in range(2):
         run("mpirun.openmpi", "-n", str(ranks), "--oversubscribe", "./counting")
-        by_work.append(counted("simulated_time"))
-        by_time.append(predict("simulated_time"))
+        by_work.append(predict("ti-trace", "simulated_time", *BY_WORK))
+        by_time.append(predict("ti-trace", "simulated_time"))
     print(f"Two recordings of {ranks} ranks on {os.cpu_count()} cores predict {by_work} s by work, "
           f"and {by_time} s by time.")
     return by_work[0] == by_work[1]
@@ -82,7 +86,7 @@ def predictions_repeat(ranks: int) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=7, help="runs of each build; 0 leaves the costs out")
+    parser.add_argument("--repeats", type=int, default=9, help="pairs of runs; 0 leaves the costs out")
     parser.add_argument("--ranks", type=int, default=256, help="for the two recordings; 0 leaves them out")
     arguments = parser.parse_args()
     os.environ["PATH"] = f"{HERE.parents[1] / 'build/bin'}:{os.environ['PATH']}"
@@ -92,9 +96,9 @@ def main() -> int:
     met = True
     with tempfile.TemporaryDirectory(prefix="counted-work-") as folder:
         os.chdir(folder)
-        if arguments.repeats > 0:
-            print("| program | plain (s) | counting (s) | cost | operations a ns | timed instead |")
-            print("|---|--:|--:|--:|--:|--:|")
+        if arguments.repeats > 1:
+            print("| program | cost | quartiles | operations a ns | timed instead |")
+            print("|---|--:|--:|--:|--:|")
             costs = [measure_cost(name, arguments.repeats) for name in PROGRAMS]
             print(f"The median cost is {statistics.median(costs):+.1%}; the target is {COST_TARGET:.0%}.")
             met = statistics.median(costs) < COST_TARGET

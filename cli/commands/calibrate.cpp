@@ -15,7 +15,7 @@
 #include "support/install.h"
 #include "support/units.h"
 
-namespace ti::cli {
+namespace ti::cli::calibrate_command {
 namespace {
 
 using namespace calibration;
@@ -90,7 +90,8 @@ void print_path(const Comparison& comparison, const PathMeasurements& measured, 
              describe_sharing(fit.capacity));
   if (fit.protocol.burst > 0)
     fmt::print("  burst        {} pass an idle link at once\n", format_bytes(fit.protocol.burst));
-  fmt::print("  overheads    {} to send, {} to receive\n", format_seconds(fit.protocol.send_overhead.at(0)),
+  fmt::print("  overheads    {} to send, {} to receive\n",
+             format_seconds(fit.protocol.send_overhead.at(0) + fit.protocol.send_tail),
              format_seconds(fit.protocol.recv_overhead.at(0)));
   fmt::print("  eager limit  {}\n",
              measured.eager_limit < 0 ? "none" : fmt::format("{} bytes", measured.eager_limit));
@@ -168,4 +169,4 @@ Command define() {
 const Registration registration(define);
 
 }  // namespace
-}  // namespace ti::cli
+}  // namespace ti::cli::calibrate_command

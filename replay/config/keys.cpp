@@ -234,6 +234,7 @@ void add_protocol_key(std::vector<Key>& keys, const std::string& name, Field Pro
 
 void add_own_keys(std::vector<Key>& keys) {
   auto seconds_per_byte = [](Value value) { return 1 / parse_positive_bandwidth(value); };
+  auto parse_positive = [](Value value) { return above_zero(parse_number(value)); };
   keys.insert(
       keys.end(),
       {{"ti/calibrated", set(&Settings::calibrated, parse_switch)},
@@ -241,13 +242,14 @@ void add_own_keys(std::vector<Key>& keys) {
        {"ti/ranks-per-node", [](Value value, Target& to) { to.result.ranks_per_node = parse_count(value); }},
        {"ti/shared-cores", beyond_simgrid(set(&Settings::shared_cores, parse_count))},
        {"ti/waiting-holds-core", beyond_simgrid(set(&Settings::waiting_holds_core, parse_switch))},
+       {"ti/crowded-overhead", beyond_simgrid(set(&Settings::crowded_overhead, parse_positive))},
        {"ti/ordered-messages", beyond_simgrid(set(&Settings::ordered_messages, parse_switch))},
-       {"ti/work-rate",
-        set(&Settings::work_rate, [](Value value) { return above_zero(parse_number(value)); })},
+       {"ti/work-rate", set(&Settings::work_rate, parse_positive)},
        {"ti/reduce-rate", beyond_simgrid(set(&Settings::reduce_seconds_per_byte, seconds_per_byte))},
        {"ti/copy-rate", beyond_simgrid(set(&Settings::copy_seconds_per_byte, seconds_per_byte))}});
   add_protocol_key(keys, "envelope", &Protocol::envelope, parse_size);
   add_protocol_key(keys, "burst", &Protocol::burst, parse_bytes);
+  add_protocol_key(keys, "send-tail", &Protocol::send_tail, parse_seconds);
   add_protocol_key(keys, "lat-factor", &Protocol::latency_factor, parse_factors);
   add_protocol_key(keys, "bw-factor", &Protocol::bandwidth_factor, parse_bandwidth_factors);
   add_protocol_key(keys, "send-is-detached-thresh", &Protocol::detached_below, parse_size);

@@ -36,6 +36,10 @@ class Costs {
     return detached ? overhead(rank, &HostOverheads::send, protocol(rank, peer).send_overhead, bytes) : 0;
   }
 
+  double send_tail(Rank rank, Rank peer) const {
+    return fixed_overhead_ ? 0 : protocol(rank, peer).send_tail;
+  }
+
   double recv_overhead(Rank rank, Rank peer, int64_t bytes, bool detached) const {
     if (fixed_overhead_) return *fixed_overhead_;
     return detached ? overhead(rank, &HostOverheads::recv, protocol(rank, peer).recv_overhead, bytes) : 0;
@@ -50,7 +54,7 @@ class Costs {
  private:
   static bool has_overheads(const Protocol& protocol) {
     return !protocol.send_overhead.steps.empty() || !protocol.isend_overhead.steps.empty() ||
-           !protocol.recv_overhead.steps.empty();
+           !protocol.recv_overhead.steps.empty() || protocol.send_tail > 0;
   }
 
   double overhead(Rank rank, std::optional<SizeCosts> HostOverheads::* kind, const SizeCosts& usual,

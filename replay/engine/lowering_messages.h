@@ -63,6 +63,8 @@ TI_INLINE void Lowering::emit_send(Sink& sink, Rank peer, int32_t tag, int64_t b
                 costs_.send_overhead(rank_, peer, bytes, keep == Keep::awaited, detached));
   }
   sink.put({Op::send, keep, traits, peer, tag, request_, {bytes}});
+  if (costs_.has_overheads() && (traits & trait::eager) != 0)
+    emit_time(sink, Op::overhead, costs_.send_tail(rank_, peer));
 }
 
 template <class Sink>

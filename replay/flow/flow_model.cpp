@@ -63,12 +63,15 @@ class FlowModel : public Executor<FlowModel> {
       return true;
     }
     lane.activity = activity;
-    timers_.push(until, &lane);
+    if (settings_.crowded_overhead > 0 && activity == Activity::overhead && cores_.is_crowded(cores_of(lane)))
+      cores_.start(cores_of(lane), &lane, (until - now_) * settings_.crowded_overhead, now_);
+    else
+      timers_.push(until, &lane);
     return false;
   }
 
   bool compute(Lane& lane, double seconds) {
-    HostId host = cores_.owner(costs_.host_of(lane.rank));
+    HostId host = cores_of(lane);
     if (!cores_.is_crowded(host)) return delay(lane, Activity::compute, lane.clock + seconds);
     lane.activity = Activity::compute;
     cores_.start(host, &lane, seconds, now_);
@@ -98,6 +101,8 @@ class FlowModel : public Executor<FlowModel> {
   }
 
  private:
+  HostId cores_of(const Lane& lane) const { return cores_.owner(costs_.host_of(lane.rank)); }
+
   double latency_of(const Post& send) override { return envelope_latency(send.source, send.destination); }
 
   double envelope_latency(Rank source, Rank destination) {

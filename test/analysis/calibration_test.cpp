@@ -24,6 +24,7 @@ struct Truth {
   double crowd_slowdown = 1;
   double noise = 0;
   double burst = 0;
+  double tail = 0;  // Of a send, after its message has left.
 
   std::string output() const {
     constexpr int64_t eager_limit = 32768;
@@ -45,8 +46,10 @@ struct Truth {
       double rested = fixed + std::max(wire - burst / bandwidth, 0.0);
       add("ping-pong", bytes, 1, rested);
       add("train", bytes, 4, rested + 3 * std::max(wire, overhead));
-      add("exchange", bytes, 1, burst > 0 ? std::max(fixed, wire) : fixed + wire * exchange_slowdown);
-      for (const char* call : {"send", "isend", "recv"}) add(call, bytes, 1, overhead);
+      double exchange = burst > 0 ? std::max(fixed, wire) : fixed + wire * exchange_slowdown;
+      add("exchange", bytes, 1, std::max(exchange, 2 * overhead + tail));
+      for (const char* call : {"send", "isend"}) add(call, bytes, 1, overhead + tail);
+      add("recv", bytes, 1, overhead);
       if (bytes == eager_limit) add("crowd", bytes, 4, (fixed + wire * exchange_slowdown) * crowd_slowdown);
       if (bytes != 0 && bytes != 4096) continue;
       add("answered-after-rest", bytes, 1, rested + fixed);
@@ -58,6 +61,14 @@ struct Truth {
   Calibration calibrated() const { return calibrate(parse_measurements(output())); }
 };
 
+Comparison replayed(const Calibration& result) {
+  std::string path = fmt::format("{}ticc-calibrated-{}.xml", testing::TempDir(), getpid());
+  std::ofstream(path) << platform_xml(result, 16);
+  Comparison comparison = compare(result.measured, path).at(0);
+  std::remove(path.c_str());
+  return comparison;
+}
+
 TEST(Calibration, FindsTheParametersAndReproducesTheMeasurements) {
   Calibration result = Truth().calibrated();
   EXPECT_NEAR(result.network->capacity.bandwidth, 1e9, 2e7);
@@ -67,14 +78,18 @@ TEST(Calibration, FindsTheParametersAndReproducesTheMeasurements) {
   EXPECT_EQ(result.network->protocol.burst, 0);
   EXPECT_THAT(result.doubts, testing::IsEmpty());
 
-  std::string path = fmt::format("{}ticc-calibrated-{}.xml", testing::TempDir(), getpid());
-  std::ofstream(path) << platform_xml(result, 16);
-  Series series = compare(result.measured, path).at(0).ping_pong;
-  std::remove(path.c_str());
+  Series series = replayed(result).ping_pong;
   for (const Series::Point& point : series.measured) {
     double modelled = std::ranges::find(series.modelled, point.bytes, &Series::Point::bytes)->seconds;
     EXPECT_NEAR(modelled / point.seconds, 1, 0.035) << point.bytes;
   }
+}
+
+TEST(Calibration, FitsCallsThatTakeLongerThanTheirMessage) {
+  Calibration result = Truth{.latency = 1e-6, .overhead = 5e-6, .tail = 6e-6}.calibrated();
+  Comparison comparison = replayed(result);
+  EXPECT_NEAR(comparison.ping_pong.modelled[0].seconds, 11e-6, 0.4e-6);
+  EXPECT_NEAR(comparison.exchange.modelled[0].seconds, 16e-6, 0.4e-6);
 }
 
 TEST(Calibration, FindsWhatIsShared) {
@@ -92,7 +107,7 @@ TEST(Calibration, FindsATokenBucket) {
   EXPECT_NEAR(result.network->capacity.bandwidth, 1e7, 2e5);
 }
 
-TEST(Calibration, FindsWhetherWaitingRanksHoldTheirCores) {
+TEST(Calibration, FindsWhatSharingCoresCosts) {
   Measurements measured = parse_measurements(Truth().output());
   measured.one_machine = true;
   measured.cores = 2;
@@ -100,6 +115,9 @@ TEST(Calibration, FindsWhetherWaitingRanksHoldTheirCores) {
   EXPECT_THAT(platform_xml(calibrate(measured), 4), Not(HasSubstr("waiting-holds-core")));
   measured.lone_share = 0.5;
   EXPECT_THAT(platform_xml(calibrate(measured), 4), HasSubstr("waiting-holds-core"));
+  // Each rank has half a core, and its two calls take 4 us on a whole one.
+  measured.network->rotation[8].rounds = {24e-6};
+  EXPECT_NEAR(calibrate(measured).crowded_overhead, 3, 0.01);
 }
 
 TEST(Calibration, SaysWhenTheMachineWasNoisy) {
