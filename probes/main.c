@@ -107,10 +107,23 @@ static void print_reports(int other_reporter) {
   fflush(stdout);
 }
 
+// What the first round trip of a run takes beyond the second. Libraries connect on first use, and the first
+// and the last rank are on different nodes if any are.
+static void measure_first_contact(int rank) {
+  int last = size_of(MPI_COMM_WORLD) - 1;
+  if (last == 0 || (rank != 0 && rank != last)) return;
+  char byte = 0;
+  Pair pair = {MPI_COMM_WORLD, rank == 0, last - rank, &byte};
+  double first = answered(&pair, 0, 1);
+  double second = answered(&pair, 0, 1);
+  if (rank == 0) report("connect-time %.6e", first > second ? first - second : 0);
+}
+
 int main(int argc, char** argv) {
   setenv("TI_RECORD", "0", 1);
   MPI_Init(&argc, &argv);
   int rank = rank_in(MPI_COMM_WORLD);
+  measure_first_contact(rank);
   MPI_Comm node;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
   int nodes = world_reduce(rank_in(node) == 0, MPI_SUM);

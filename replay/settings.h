@@ -52,6 +52,7 @@ struct Protocol {
   SizeCosts isend_overhead;  // smpi/ois
   SizeCosts recv_overhead;   // smpi/or
   double send_tail = 0;      // Seconds that an eager send goes on after its message has left.
+  double connect_time = 0;   // From the first message to a rank until it can take any.
   // The bytes that a link which has been idle lets through at once, as a token bucket does.
   double burst = 0;
 

@@ -72,8 +72,10 @@ std::vector<Comparison> compare(const Measurements& measured, const std::string&
     const std::optional<PathMeasurements>& path = within ? measured.host : measured.network;
     if (!path) continue;
     Warnings ignored;
-    Scenario scenario = make_scenario({.platform = platform_file, .ranks_per_node = within ? 2 : 1},
-                                      {.ranks = 2, .library = measured.library}, ignored);
+    // The curves were measured on connections that were already made.
+    Scenario scenario = make_scenario(
+        {.platform = platform_file, .cfg = {"ti/connect-time:0"}, .ranks_per_node = within ? 2 : 1},
+        {.ranks = 2, .library = measured.library}, ignored);
     comparisons.push_back({within ? "Within a node" : "Between nodes",
                            replay_curve(path->ping_pong, false, measured.library, scenario),
                            replay_curve(path->exchange, true, measured.library, scenario)});

@@ -119,6 +119,7 @@ Measurements parse_measurements(std::string_view output) {
   result.ranks_per_node = count("ranks-per-node");
   result.cores = count("cores");
   result.one_machine = median(figures["one-machine"]) != 0;
+  result.connect_time = median(figures["connect-time"]);
   result.work_rate = median(figures["work-rate"]);
   result.reduce_rate = median(figures["reduce-rate"]);
   result.copy_rate = median(figures["copy-rate"]);

@@ -50,6 +50,7 @@ struct Measurements {
   bool one_machine = false;  // All nodes run on one kernel, as containers do.
   std::optional<PathMeasurements> host;
   std::optional<PathMeasurements> network;
+  double connect_time = 0;  // What the first round trip of the run took beyond the second.
   double work_rate = 0;
   double reduce_rate = 0;
   double copy_rate = 0;

@@ -73,10 +73,11 @@ std::string own_props(const Calibration& calibration) {
   if (main.protocol.burst == 0)
     text += prop("ti/envelope", std::to_string(main.protocol.envelope)) +
             prop("ti/send-tail", duration(main.protocol.send_tail));
-  if (calibration.network)
-    text += protocol_props("ti/host/",
-                           calibration.host ? calibration.host->protocol : plain_protocol(main.protocol));
-  return text;
+  text += prop("ti/connect-time", duration(measured.connect_time));
+  if (!calibration.network) return text;
+  return text + prop("ti/host/connect-time", "0") +
+         protocol_props("ti/host/",
+                        calibration.host ? calibration.host->protocol : plain_protocol(main.protocol));
 }
 
 // One link caps each message, and another is what all messages share. If the ranks measured did not fill

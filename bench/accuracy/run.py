@@ -57,11 +57,11 @@ class Case:
     def __init__(self, target: Target, program: Program, most: int) -> None:
         self.target, self.program = target, program
         name = f"{program.name}-{target.stem}"
-        self.recordings = Series(f"{program.name}-{target.ranks}", self.record, 10, most)
-        self.real = Series(name, lambda _: run_program(target, program), 4, most)
+        self.recordings = Series(f"{program.name}-{target.ranks}", self.record, most)
+        self.real = Series(name, lambda _: run_program(target, program), most)
         # A trace of a run on the target has that run's very compute, so it leaves only the network's error.
         self.traced = Series(f"{name}-traced", lambda n: run_program(target, program, f"{name}-traced-{n}"),
-                             3, min(most, 3))
+                             min(most, 3))
 
     def record(self, number: int) -> float:
         trace = f"{self.recordings.name}-{number}"

@@ -7,13 +7,15 @@ from collections.abc import Callable
 
 STORE = pathlib.Path("samples.json")
 AGREEMENT = 0.03
+# A few runs can all be disturbed alike, so agreement counts only after this many, or this long.
+FEWEST = 18
+ENOUGH_SECONDS = 8
 
 
 @dataclasses.dataclass
 class Series:
     name: str
     measure: Callable[[int], float]  # Takes the sample's number.
-    fewest: int
     most: int
 
     def samples(self) -> list[float]:
@@ -22,8 +24,8 @@ class Series:
     def is_settled(self) -> bool:
         """Disturbance only ever adds time, so the least has been seen once three samples agree on it."""
         samples = sorted(self.samples())
-        agree = len(samples) >= max(self.fewest, 3) and samples[2] <= samples[0] * (1 + AGREEMENT)
-        return agree or len(samples) >= self.most
+        agree = len(samples) >= 3 and samples[2] <= samples[0] * (1 + AGREEMENT)
+        return (agree and (len(samples) >= FEWEST or sum(samples) >= ENOUGH_SECONDS)) or len(samples) >= self.most
 
 
 def load() -> dict[str, list[float]]:

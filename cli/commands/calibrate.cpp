@@ -137,6 +137,7 @@ int run(const Arguments& arguments) {
   print_warnings(warnings_of(result));
   if (result.host) print_path(comparisons.front(), *measured.host, *result.host);
   if (result.network) print_path(comparisons.back(), *measured.network, *result.network);
+  fmt::print("The first message takes {} longer.\n", format_seconds(measured.connect_time));
   fmt::print("Each node has {} cores{}, at {:.3g} counted operations a second.\nWrote {} and {}\n",
              measured.cores, result.network && measured.one_machine ? ", which all nodes share" : "",
              measured.work_rate, output, plot);

@@ -250,6 +250,7 @@ void add_own_keys(std::vector<Key>& keys) {
   add_protocol_key(keys, "envelope", &Protocol::envelope, parse_size);
   add_protocol_key(keys, "burst", &Protocol::burst, parse_bytes);
   add_protocol_key(keys, "send-tail", &Protocol::send_tail, parse_seconds);
+  add_protocol_key(keys, "connect-time", &Protocol::connect_time, parse_seconds);
   add_protocol_key(keys, "lat-factor", &Protocol::latency_factor, parse_factors);
   add_protocol_key(keys, "bw-factor", &Protocol::bandwidth_factor, parse_bandwidth_factors);
   add_protocol_key(keys, "send-is-detached-thresh", &Protocol::detached_below, parse_size);

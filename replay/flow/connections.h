@@ -4,6 +4,7 @@
 
 #include <tsl/robin_map.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "replay/engine/post.h"
@@ -28,6 +29,13 @@ class Connections {
     return next_[flow];
   }
 
+  // How long a message sent `now` waits for its destination, which needs `seconds` to accept its first one.
+  // A rank that has sent one needs no time.
+  double wait_to_connect(const engine::Post& post, double seconds, double now) {
+    connected_at_[post.source] = now;
+    return std::max(connected_at_.try_emplace(post.destination, now + seconds).first->second - now, 0.0);
+  }
+
  private:
   struct Mix {
     size_t operator()(uint64_t pair) const { return pair * 0x9e3779b97f4a7c15 >> 32; }
@@ -39,6 +47,7 @@ class Connections {
 
   tsl::robin_map<uint64_t, FlowId, Mix> last_of_pair_;
   std::vector<FlowId> next_;
+  tsl::robin_map<Rank, double> connected_at_;
 };
 
 }  // namespace ti::flow

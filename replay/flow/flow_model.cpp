@@ -180,6 +180,8 @@ class FlowModel : public Executor<FlowModel> {
     const Path& path = paths_.find(costs_.host_of(post->source), costs_.host_of(post->destination));
     const SizeEffects& size = sizes_.find(protocol, post->bytes, SizeEffects::of);
     latency += path.latency * size.latency_factor + job_.scenario.added_latency;
+    if (protocol.connect_time > 0 && post->source != post->destination)
+      latency += connections_.wait_to_connect(*post, protocol.connect_time, now_);
     double amount =
         protocol.burst > 0 ? buckets_.begin(path, size.amount, protocol.burst, now_ + latency) : size.amount;
     double work = amount * path.penalty;
