@@ -1,7 +1,9 @@
 #include "trace/text/rank_files.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -12,16 +14,24 @@
 namespace ti::text {
 namespace {
 
+constexpr int64_t reserved_descriptors = 64;
+
 // Opening a file costs several times as much as reading a buffer from it, so files stay open while the
 // process has descriptors to spare: up to half of what it may have, less a reserve.
 std::atomic<int64_t>& spare_descriptors() {
   static std::atomic<int64_t> spare = [] {
-    constexpr int64_t reserve = 64;
     rlimit limit{};
     getrlimit(RLIMIT_NOFILE, &limit);
-    return static_cast<int64_t>(std::min<rlim_t>(limit.rlim_cur, 1 << 17)) / 2 - reserve;
+    return static_cast<int64_t>(std::min<rlim_t>(limit.rlim_cur, 1 << 17)) / 2 - reserved_descriptors;
   }();
   return spare;
+}
+
+// Once a process has threads, the kernel pauses for milliseconds each time that its table of descriptors
+// grows.
+void make_room_for_descriptors(int64_t files) {
+  int64_t highest = std::min(files, spare_descriptors().load()) + reserved_descriptors;
+  if (int spare = fcntl(STDERR_FILENO, F_DUPFD, static_cast<int>(highest)); spare >= 0) close(spare);
 }
 
 // Null if there is no descriptor to spare.
@@ -38,7 +48,9 @@ std::shared_ptr<const File> keep_open(const std::string& path) {
 class RankFiles : public Layout {
  public:
   RankFiles(std::string index, std::vector<RankFile> files)
-      : index_(std::move(index)), files_(std::move(files)) {}
+      : index_(std::move(index)), files_(std::move(files)) {
+    make_room_for_descriptors(std::ssize(files_));
+  }
 
   Rank ranks() const override { return static_cast<Rank>(files_.size()); }
   bool is_one_file() const override { return false; }
