@@ -1,16 +1,17 @@
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <mutex>
-#include <thread>
 
 #include "replay/loggp/exchange.h"
 
 namespace ti::loggp {
 namespace {
 
-// Most waits are shorter than a sleep and a wake-up would take.
-constexpr int yields_before_sleeping = 2000;
+// Most waits are shorter than a sleep and a wake-up would take. Yielding instead would give a whole time
+// slice to any other program on the core.
+constexpr std::chrono::microseconds spin_before_sleeping{1000};
 
 struct Hub {
   struct alignas(64) Part {
@@ -77,7 +78,8 @@ class ThreadExchange : public Exchange {
       }
     }
     lock.unlock();
-    for (int i = 0; i < yields_before_sleeping && !me_.called; ++i) std::this_thread::yield();
+    auto deadline = std::chrono::steady_clock::now() + spin_before_sleeping;
+    while (!me_.called && std::chrono::steady_clock::now() < deadline) continue;
     lock.lock();
     me_.bell.wait(lock, [&] { return me_.called.load(); });
     return std::exchange(me_.verdict, std::nullopt);

@@ -239,6 +239,21 @@ std::unique_ptr<MemoryTrace> random_trace(unsigned seed) {
   return trace;
 }
 
+// One message comes much later than the rest, which are closer together than a receive takes.
+TEST(LogGp, TakesManyMessagesInTheOrderThatTheyEnd) {
+  constexpr Rank senders = 101;
+  for (double last : {1e-4, 1.0}) {
+    MemoryTrace trace(senders + 1);
+    for (Rank rank = 1; rank <= senders; ++rank) {
+      int turn = rank * 37 % senders;
+      program(trace, rank, {compute(turn == senders - 1 ? last : turn * 1e-7), send(0, 1)});
+      trace.add(0, immediate(recv(rank, 1), rank));
+    }
+    trace.add(0, {.kind = Kind::wait_all});
+    EXPECT_TIME(trace, loggp, o + L + std::max(last, (senders - 1) * g) + o);
+  }
+}
+
 TEST(LogGp, SameBitsOnAnyNumberOfThreads) {
   for (unsigned seed = 0; seed < 25; ++seed) {
     auto trace = random_trace(seed);
