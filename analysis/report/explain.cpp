@@ -52,7 +52,7 @@ History history_of(const Endpoint& endpoint) { return std::bit_cast<History>(end
 
 class Explainer : public Observer {
  public:
-  Explainer(const Trace& trace, const Scenario& scenario, Explanation& run)
+  Explainer(const Trace& trace, const Scenario& scenario, const std::optional<Focus>& focus, Explanation& run)
       : trace_(trace),
         phase_(scenario.options.phase),
         precision_(scenario.options.model == Model::flow ? scenario.settings.precision : 0),
@@ -62,9 +62,11 @@ class Explainer : public Observer {
         routes_(scenario),
         traffic_(scenario, routes_) {
     run_.ranks.resize(tracks_.size());
+    if (focus) timeline_ = observe_timeline(trace.info().ranks, run.places, *focus);
   }
 
   void action_began(Rank rank, uint64_t index, const Action& action, double time) override {
+    if (timeline_ != nullptr) timeline_->action_began(rank, index, action, time);
     TrackState& track = tracks_[rank];
     if (index == 0 || action.kind == Kind::init) {
       // What comes before is not part of the prediction.
@@ -90,6 +92,7 @@ class Explainer : public Observer {
   Mark mark(Track track, double /*time*/) override { return std::bit_cast<Mark>(state_of(track).history); }
 
   void segment(const Segment& segment) override {
+    if (timeline_ != nullptr) timeline_->segment(segment);
     TrackState& track = state_of(segment.track);
     double seconds = segment.end - segment.begin;
     bool own = segment.track < tracks_.size();
@@ -113,7 +116,8 @@ class Explainer : public Observer {
     add_step(track, segment.rank, is_overhead ? Step::Kind::overhead : Step::Kind::work_inside, seconds);
   }
 
-  void delivered(const Message& message, uint64_t /*action*/, double /*time*/) override {
+  void delivered(const Message& message, uint64_t action, double time) override {
+    if (timeline_ != nullptr) timeline_->delivered(message, action, time);
     const TrackState& receiver =
         tracks_[message.receiver.track < tracks_.size() ? message.receiver.track : message.receiver.rank];
     if (!receiver.counted) return;
@@ -138,6 +142,7 @@ class Explainer : public Observer {
       run_.lines.push_back(line.totals);
     }
     run_.waits = waits_.conclude(run_, steps_, trace_, routes_);
+    if (timeline_ != nullptr) run_.timeline = timeline_->conclude();
   }
 
  private:
@@ -244,14 +249,15 @@ class Explainer : public Observer {
   WaitTable waits_;
   Routes routes_;
   TrafficCounter traffic_;
+  std::unique_ptr<TimelineObserver> timeline_;
 };
 
 }  // namespace
 
 Explanation explain(const Trace& trace, const Scenario& scenario, Warnings& warnings,
-                    const std::function<void(double)>& progress) {
+                    const std::optional<Focus>& focus, const std::function<void(double)>& progress) {
   Explanation run;
-  Explainer explainer(trace, scenario, run);
+  Explainer explainer(trace, scenario, focus, run);
   run.prediction = replay(trace, scenario, warnings, {.observer = &explainer, .progress = progress});
   explainer.conclude();
   return run;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/report/places.h"
+#include "analysis/report/timeline.h"
 #include "replay/replay.h"
 
 namespace ti::report {
@@ -141,6 +142,7 @@ struct Explanation {
   std::vector<Wait> waits;        // Largest first.
   CriticalPath path;
   TrafficSummary traffic;
+  std::optional<Timeline> timeline;
 
   // Of the time of all ranks together.
   double share_of(double seconds) const {
@@ -149,8 +151,8 @@ struct Explanation {
   }
 };
 
-// Throws as replay() does. The trace must outlive the result.
+// Throws as replay() does. The trace must outlive the result. It has a timeline if there is a `focus`.
 Explanation explain(const Trace& trace, const Scenario& scenario, Warnings& warnings,
-                    const std::function<void(double)>& progress = {});
+                    const std::optional<Focus>& focus = {}, const std::function<void(double)>& progress = {});
 
 }  // namespace ti::report

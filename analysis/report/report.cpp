@@ -9,15 +9,12 @@ namespace {
 // Actions and messages. Up to here, the studies' dozen or two of replays take a few seconds.
 constexpr uint64_t most_events_studied = 3'000'000;
 
-Focus choose_focus(const Report& report, const ReportOptions& options) {
-  Focus focus;
-  if (!report.run.waits.empty()) {
-    size_t index = report.findings.empty() ? 0 : report.findings[0].wait.value_or(0);
-    const Wait::Instance& longest = report.run.waits[index].longest;
-    focus = {longest.rank, longest.late_rank, (longest.begin + longest.end) / 2};
-  }
-  if (options.focus_rank) focus.rank = focus.other_rank = *options.focus_rank;
-  focus.time = options.focus_time.value_or(focus.time);
+// Fills in what the user left open, from the first finding.
+Focus focus_on_finding(Focus focus, const Report& report) {
+  size_t index = report.findings.empty() ? 0 : report.findings[0].wait.value_or(0);
+  const Wait::Instance& longest = report.run.waits[index].longest;
+  focus.ranks = focus.ranks.value_or(std::pair(longest.rank, longest.late_rank));
+  focus.time = focus.time.value_or((longest.begin + longest.end) / 2);
   return focus;
 }
 
@@ -28,26 +25,26 @@ Report make_report(const Trace& trace, const Scenario& scenario, const ReportOpt
   Report report{scenario};
   const Explanation& run = report.run;
   std::optional<double> ideal_time;
-  run_in_parallel({[&] { report.run = explain(trace, scenario, warnings, options.progress); },
-                   [&] { ideal_time = time_on_ideal_network(trace, scenario); }},
-                  options.threads);
+  run_in_parallel(
+      {[&] { report.run = explain(trace, scenario, warnings, options.timeline, options.progress); },
+       [&] { ideal_time = time_on_ideal_network(trace, scenario); }},
+      options.threads);
   report.findings = findings_of(run, scenario);
   report.efficiencies = efficiencies_of(run, ideal_time);
   report.sensitivity = estimate_sensitivity(run);
   report.basis = basis_of(run.prediction, scenario, trace.info());
 
-  std::vector<std::function<void()>> tasks;
   if (options.studies.value_or(run.prediction.actions + run.prediction.messages <= most_events_studied)) {
-    tasks = sensitivity_replays(trace, scenario, run, report.sensitivity);
-    tasks.emplace_back([&] {
-      Warnings repeated;
-      report.faults = check::find_faults(trace, repeated);
-    });
+    Warnings repeated;
+    std::vector<std::function<void()>> tasks = sensitivity_replays(trace, scenario, run, report.sensitivity);
+    tasks.emplace_back([&] { report.faults = check::find_faults(trace, repeated); });
+    if (run.timeline && !run.timeline->overview.empty() && !run.waits.empty())
+      tasks.emplace_back([&] {
+        report.run.timeline =
+            explain(trace, scenario, repeated, focus_on_finding(*options.timeline, report)).timeline;
+      });
+    run_in_parallel(tasks, options.threads);
   }
-  if (options.timeline)
-    tasks.emplace_back(
-        [&] { report.timeline = trace_timeline(trace, scenario, run, choose_focus(report, options)); });
-  run_in_parallel(tasks, options.threads);
   report.remarks = remarks_on(report);
   return report;
 }

@@ -8,7 +8,6 @@
 
 #include "analysis/check/check.h"
 #include "analysis/report/studies.h"
-#include "analysis/report/timeline.h"
 
 namespace ti::report {
 
@@ -33,17 +32,13 @@ struct Report {
   Efficiencies efficiencies;
   Sensitivity sensitivity;
   std::optional<std::vector<check::Finding>> faults;  // Empty if the check did not run.
-  std::optional<Timeline> timeline;
   std::vector<std::string> basis;
 };
 
 struct ReportOptions {
   // Whether to replay for the sensitivities and to check for faults. By default, unless the trace is large.
   std::optional<bool> studies;
-  bool timeline = false;
-  // By default, those of the largest wait.
-  std::optional<Rank> focus_rank;
-  std::optional<double> focus_time;
+  std::optional<Focus> timeline;  // If one is wanted.
   int threads = 1;
   std::function<void(double share_done)> progress;
 };

@@ -6,7 +6,7 @@
 namespace ti::report {
 namespace {
 
-constexpr size_t page_steps = 64;
+constexpr size_t page_steps = 16;
 constexpr size_t most_stays = 10000;
 
 void add_step(PathCosts& costs, const Step& step) {

@@ -15,21 +15,25 @@ constexpr size_t most_overview_cells = 512 << 10;
 constexpr size_t most_bins = 16 << 10;
 constexpr Rank least_radius = 16;
 
+// The run's length is not known beforehand, so the bins double in width whenever time runs past the last.
+// Each cell holds its difference to the one before, so that a long state costs no more than a short one.
 class Overview {
  public:
-  Overview(Rank ranks, double seconds) : ranks_(ranks) {
+  explicit Overview(Rank ranks) : ranks_(ranks) {
     while ((ranks - 1) >> row_shift_ >= most_rows) ++row_shift_;
     size_t rows = ((ranks - 1) >> row_shift_) + 1;
-    bins_ = std::min(most_bins, most_overview_cells / rows);
-    bins_per_second_ = seconds > 0 ? static_cast<double>(bins_) / seconds : 0;
-    changes_.resize(rows * (bins_ + 2) * Timeline::doings);
+    bins_ = std::min(most_bins, most_overview_cells / rows) / 2 * 2;
+    row_size_ = (bins_ + 2) * Timeline::doings;
+    changes_.resize(rows * row_size_);
   }
 
-  // Each cell holds its difference to the one before, so that a long state costs no more than a short one.
   void add(Rank rank, Timeline::Doing doing, double begin, double end) {
-    double* row = &changes_[(rank >> row_shift_) * (bins_ + 2) * Timeline::doings + doing];
+    if (!std::isfinite(end)) return;
+    if (bins_per_second_ == 0) bins_per_second_ = 16 / std::max(end, 1e-9);
+    while (end * bins_per_second_ >= static_cast<double>(bins_)) widen_bins();
+    double* row = &changes_[(rank >> row_shift_) * row_size_ + doing];
     for (auto [time, sign] : {std::pair{begin, 1.0}, {end, -1.0}}) {
-      double position = std::min(time * bins_per_second_, static_cast<double>(bins_));
+      double position = time * bins_per_second_;
       auto bin = static_cast<int64_t>(position);
       double past = position - static_cast<double>(bin);
       row[bin * Timeline::doings] += sign * (1 - past);
@@ -39,12 +43,13 @@ class Overview {
 
   void put_into(Timeline& timeline) const {
     timeline.ranks_per_row = 1 << row_shift_;
-    timeline.bins = bins_;
+    timeline.bins = std::min(bins_, static_cast<size_t>(timeline.end * bins_per_second_) + 1);
+    timeline.bin_seconds = bins_per_second_ > 0 ? 1 / bins_per_second_ : 1;
     for (Rank first = 0; first < ranks_; first += timeline.ranks_per_row) {
-      const double* row = &changes_[(first >> row_shift_) * (bins_ + 2) * Timeline::doings];
+      const double* row = &changes_[(first >> row_shift_) * row_size_];
       double scale = 255.0 / std::min(timeline.ranks_per_row, ranks_ - first);
       double busy[Timeline::doings] = {};
-      for (size_t i = 0; i < bins_ * Timeline::doings; ++i) {
+      for (size_t i = 0; i < timeline.bins * Timeline::doings; ++i) {
         double share = scale * (busy[i % Timeline::doings] += row[i]);
         timeline.overview.push_back(static_cast<uint8_t>(std::lround(std::clamp(share, 0.0, 255.0))));
       }
@@ -52,26 +57,40 @@ class Overview {
   }
 
  private:
+  // A new bin is the mean of two old ones. So a change at an odd bin shows half in its new bin, half in the
+  // next.
+  void widen_bins() {
+    bins_per_second_ /= 2;
+    for (size_t row = 0; row < changes_.size(); row += row_size_) {
+      for (size_t doing = 0; doing < Timeline::doings; ++doing) {
+        auto cell = [&](size_t bin) -> double& { return changes_[row + bin * Timeline::doings + doing]; };
+        double carried = 0;
+        for (size_t bin = 0; bin <= bins_; bin += 2) {
+          double even = std::exchange(cell(bin), 0);
+          double half = std::exchange(cell(bin + 1), 0) / 2;
+          cell(bin / 2) = std::exchange(carried, half) + even + half;
+        }
+      }
+    }
+  }
+
   Rank ranks_;
   int row_shift_ = 0;
   size_t bins_ = 0;
+  size_t row_size_ = 0;
   double bins_per_second_ = 0;
   std::vector<double> changes_;
 };
 
-class TimelineTracer : public Observer {
+class TimelineTracer : public TimelineObserver {
  public:
-  TimelineTracer(const Explanation& run, const Focus& focus, size_t most_events)
-      : places_(run.places),
-        focus_(focus),
-        most_events_(most_events),
-        radius_(static_cast<Rank>(run.ranks.size())),
-        ranks_(run.ranks.size()),
-        timeline_{.end = run.ranks[run.prediction.last_rank].end},
-        overview_(radius_, timeline_.end) {
-    timeline_.exact_end = timeline_.end;
-    focus_.time = std::min(focus_.time, timeline_.end);
-  }
+  TimelineTracer(Rank ranks, Places& places, const Focus& focus)
+      : places_(places),
+        asked_(focus),
+        radius_(ranks),
+        ranks_(ranks),
+        timeline_{.exact_end = INFINITY},
+        overview_(ranks) {}
 
   void action_began(Rank rank, uint64_t /*index*/, const Action& action, double /*time*/) override {
     if (!is_exact(rank)) return;
@@ -82,6 +101,10 @@ class TimelineTracer : public Observer {
 
   void segment(const Segment& segment) override {
     if (segment.track >= ranks_.size()) return;
+    timeline_.end = std::max(timeline_.end, segment.end);
+    if (!shrunk_ && segment.cause != nullptr && segment.ready - segment.begin > focus_.waited)
+      focus_ = {segment.rank, segment.cause->rank, (segment.begin + segment.ready) / 2,
+                segment.ready - segment.begin};
     bool computes = segment.activity == Activity::compute || segment.activity == Activity::sleep;
     double ready = segment.activity == Activity::blocked ? segment.ready : segment.begin;
     if (ready > segment.begin) add(segment.rank, Timeline::waiting, segment.begin, ready);
@@ -98,10 +121,12 @@ class TimelineTracer : public Observer {
     make_room();
   }
 
-  Timeline conclude() && {
+  Timeline conclude() override {
     for (Rank rank = 0; rank < std::ssize(ranks_); ++rank) enter(rank, Places::program_end);
     for (Rank rank = 0; rank < std::ssize(ranks_); ++rank)
       if (is_exact(rank)) timeline_.exact_ranks.push_back(rank);
+    timeline_.exact_end = std::min(timeline_.exact_end, timeline_.end);
+    timeline_.exact_begin = std::min(timeline_.exact_begin, timeline_.end);
     if (shrunk_) overview_.put_into(timeline_);
     std::ranges::sort(timeline_.states, {},
                       [](const auto& state) { return std::pair(state.rank, state.begin); });
@@ -159,13 +184,17 @@ class TimelineTracer : public Observer {
   }
 
   void make_room() {
-    while (timeline_.states.size() + timeline_.arrows.size() > most_events_) {
+    while (timeline_.states.size() + timeline_.arrows.size() > asked_.most_events) {
       shrunk_ = true;
+      if (asked_.ranks) std::tie(focus_.rank, focus_.other_rank) = *asked_.ranks;
+      focus_.time = asked_.time.value_or(focus_.time);
       double& begin = timeline_.exact_begin;
       double& end = timeline_.exact_end;
       if (radius_ > least_radius) {
         radius_ = std::max(least_radius, radius_ / 2);
-      } else if (end - begin > 1e-12 * timeline_.end) {
+      } else if (std::isinf(end)) {
+        end = focus_.time + std::max(focus_.time, timeline_.end);
+      } else if (end - begin > 1e-12 * end) {
         begin += (focus_.time - begin) / 4;
         end -= (end - focus_.time) / 4;
       } else if (std::exchange(arrows_given_up_, true)) {
@@ -177,9 +206,14 @@ class TimelineTracer : public Observer {
     }
   }
 
-  Places places_;
-  Focus focus_;
-  size_t most_events_;
+  Places& places_;
+  Focus asked_;
+  struct {
+    Rank rank = 0;
+    Rank other_rank = 0;
+    double time = 0;
+    double waited = 0;
+  } focus_;
   Rank radius_;
   bool shrunk_ = false;
   bool arrows_given_up_ = false;
@@ -190,12 +224,8 @@ class TimelineTracer : public Observer {
 
 }  // namespace
 
-Timeline trace_timeline(const Trace& trace, const Scenario& scenario, const Explanation& run,
-                        const Focus& focus, size_t most_events) {
-  TimelineTracer tracer(run, focus, most_events);
-  Warnings repeated;
-  replay(trace, scenario, repeated, {.observer = &tracer});
-  return std::move(tracer).conclude();
+std::unique_ptr<TimelineObserver> observe_timeline(Rank ranks, Places& places, const Focus& focus) {
+  return std::make_unique<TimelineTracer>(ranks, places, focus);
 }
 
 }  // namespace ti::report

@@ -1,17 +1,21 @@
 // A run's timeline, in a size that a page can hold: all of it coarsely, and as much as fits exactly.
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <vector>
 
-#include "analysis/report/explanation.h"
+#include "analysis/report/places.h"
+#include "replay/observer.h"
 
 namespace ti::report {
 
-// The exact part lies around two ranks and a moment.
+// The exact part lies around two ranks and a moment. What is left empty comes from the longest wait so far,
+// when room first runs out.
 struct Focus {
-  Rank rank = 0;
-  Rank other_rank = 0;
-  double time = 0;
+  std::optional<std::pair<Rank, Rank>> ranks;
+  std::optional<double> time;
+  size_t most_events = 120'000;
 };
 
 struct Timeline {
@@ -47,10 +51,15 @@ struct Timeline {
   std::vector<uint8_t> overview;
   Rank ranks_per_row = 1;
   size_t bins = 0;
+  double bin_seconds = 0;
 };
 
-// Replays once more. The places are those of `run`.
-Timeline trace_timeline(const Trace& trace, const Scenario& scenario, const Explanation& run,
-                        const Focus& focus, size_t most_events = 120'000);
+class TimelineObserver : public Observer {
+ public:
+  // Once the replay has ended.
+  virtual Timeline conclude() = 0;
+};
+
+std::unique_ptr<TimelineObserver> observe_timeline(Rank ranks, Places& places, const Focus& focus);
 
 }  // namespace ti::report

@@ -13,7 +13,10 @@ namespace {
 
 constexpr size_t sample_size = 256;
 constexpr size_t most_origins = 64;
-constexpr uint64_t least_steps_back = 1024;
+// Following all samples back may take this many steps, or else this share of the run's.
+constexpr double least_steps_back = 250'000;
+constexpr double share_of_steps_back = 0.02;
+constexpr uint64_t least_steps_of_a_sample = 64;
 
 // In (0, 1], and the same in every run.
 double uniform(uint64_t seed) {
@@ -108,7 +111,10 @@ std::vector<Wait> WaitTable::conclude(const Explanation& run, const StepLog& ste
     if (group.count > 0) order.push_back(&group);
   std::ranges::sort(order, {}, [](const Group* group) { return std::pair(-group->seconds, group); });
 
-  uint64_t most_steps = std::max(least_steps_back, steps.size() / (sample_size * most_origins));
+  double steps_back = std::max(least_steps_back, share_of_steps_back * static_cast<double>(steps.size()));
+  double all_seconds = 0;
+  for (const Group* group : order) all_seconds += group->candidates.empty() ? 0 : group->seconds;
+
   std::vector<Wait> waits;
   for (const Group* group : order) {
     const WaitEvent& longest = group->longest;
@@ -118,8 +124,12 @@ std::vector<Wait> WaitTable::conclude(const Explanation& run, const StepLog& ste
               .seconds = group->seconds,
               .count = group->count,
               .longest = {longest.waiter.rank, longest.cause.rank, longest.begin, longest.end}};
-    if (waits.size() < most_origins)
-      wait.origin = find_origin(group->samples(), steps, run.ranks, most_steps);
+    if (waits.size() < most_origins && !group->candidates.empty()) {
+      auto most_steps =
+          static_cast<uint64_t>(steps_back * (group->seconds / all_seconds)) / group->candidates.size();
+      wait.origin =
+          find_origin(group->samples(), steps, run.ranks, std::max(most_steps, least_steps_of_a_sample));
+    }
     Caller cause = group->main_cause(wait.origin, wait.cause.share);
     wait.cause = {cause.rank, cause.place, locate(cause, run.places, trace), wait.cause.share};
     if (wait.kind == WaitKind::contention)

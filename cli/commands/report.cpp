@@ -22,9 +22,10 @@ constexpr int64_t default_rows = 10;
 report::ReportOptions read_report_options(const Arguments& arguments, Rank ranks) {
   report::ReportOptions options;
   if (arguments.text("--studies", "auto") != "auto") options.studies = arguments.text("--studies") == "all";
-  options.timeline = arguments.has("--output");
-  options.focus_rank = arguments.integer("--focus-rank", 0, ranks - 1);
-  options.focus_time = arguments.parsed("--focus-time", parse_seconds);
+  report::Focus focus{.time = arguments.parsed("--focus-time", parse_seconds)};
+  if (std::optional<Rank> rank = arguments.integer("--focus-rank", 0, ranks - 1))
+    focus.ranks = {*rank, *rank};
+  if (arguments.has("--output")) options.timeline = focus;
   options.threads = read_threads(arguments, usable_cores());
   return options;
 }

@@ -188,7 +188,7 @@ Json timeline_json(const Report& report) {
   using State = Timeline::State;
   using Arrow = Timeline::Arrow;
   using Stay = CriticalPath::Stay;
-  const Timeline& timeline = *report.timeline;
+  const Timeline& timeline = *report.run.timeline;
   const CriticalPath& path = report.run.path;
   Json places = Json::array();
   for (const Place& place : report.run.places.all()) places.push_back({place.call, place.location()});
@@ -223,6 +223,7 @@ Json timeline_json(const Report& report) {
             {"whole", path.has_all_stays}}},
           {"overview", column<uint8_t>(timeline.overview, std::identity())},
           {"ranks_per_row", timeline.ranks_per_row},
+          {"bin_seconds", timeline.bin_seconds},
           {"bins", timeline.bins}};
 }
 

@@ -66,17 +66,23 @@ class TimelineView {
     this.showRanks(clamp(this.firstRank, rank - this.rankCount + 1, rank), this.rankCount);
   }
 
+  // Shows its longest instance; or, if the page has only means there, the longest that it has exactly.
   showWait(index) {
-    const {longest} = report.waits[index];
-    const seconds = longest.end - longest.begin;
-    this.chosen = {...longest, place: report.timeline.wait_places[index]};
-    this.cursorRank = longest.rank;
-    this.showTime(longest.begin - seconds, 3 * seconds);
-    const near = Math.abs(longest.rank - longest.late_rank) < 20;
-    this.showRanks((near ? (longest.rank + longest.late_rank) / 2 : longest.rank) - 12, 24);
+    const wait = report.waits[index];
+    const place = report.timeline.wait_places[index];
+    const {longest} = wait;
+    const contends = wait.kind === 'contention';
+    const standIn = this.data.isExact(longest.rank, (longest.begin + longest.end) / 2) ? null :
+        this.data.longestState(place, contends ? TRANSFER : WAITING);
+    const {rank, begin, end, late_rank: lateRank = rank} = standIn ?? longest;
+    this.chosen = {rank, begin, end, place};
+    this.cursorRank = rank;
+    this.showTime(begin - (end - begin), 3 * (end - begin));
+    this.showRanks((Math.abs(rank - lateRank) < 20 ? (rank + lateRank) / 2 : rank) - 12, 24);
     byId('readout').textContent =
-        `Rank ${longest.rank} waits ${formatSeconds(seconds)} in ${namePlace(report.waits[index])} ` +
-        `for ${report.waits[index].kind === 'contention' ? 'a message of ' : ''}rank ${longest.late_rank}`;
+        `Rank ${rank} waits ${formatSeconds(end - begin)} in ${namePlace(wait)}` + (standIn ?
+        `. The longest, on rank ${longest.rank} at ${formatSeconds(longest.begin)}, is outside the exact part.` :
+        ` for ${contends ? 'a message of ' : ''}rank ${lateRank}`);
   }
 
   listen() {

@@ -1,5 +1,6 @@
 // What each rank does when: exactly where the page holds that, and from the coarse overview elsewhere.
 
+const TRANSFER = 1;
 const WAITING = 2;
 const DOINGS = 3;
 const doingNames = ['compute', 'transfer', 'waiting'];
@@ -38,6 +39,7 @@ class TimelineData {
     this.overview = decode(timeline.overview, Uint8Array);
     this.ranksPerRow = timeline.ranks_per_row;
     this.bins = timeline.bins;
+    this.binSeconds = timeline.bin_seconds;
     this.exactRanks = new Set(decode(timeline.exact_ranks, Int32Array));
     this.allExact = this.overview.length === 0;
     this.exactBegin = timeline.exact_begin;
@@ -69,7 +71,7 @@ class TimelineData {
       add(this.states.doing[i], Math.max(from, this.states.begin[i]), Math.min(to, this.states.end[i]), 1 / (last - first)));
     const addCoarse = (from, to) => {
       const [firstRow, lastRow] = [first, last - 1].map((rank) => Math.floor(rank / this.ranksPerRow));
-      const binSeconds = this.end / this.bins;
+      const {binSeconds} = this;
       for (let row = firstRow; row <= lastRow; ++row)
         for (let bin = Math.floor(from / binSeconds); bin < this.bins && bin * binSeconds < to; ++bin)
           for (let doing = 0; doing < DOINGS; ++doing)
@@ -90,6 +92,17 @@ class TimelineData {
     return shares;
   }
 
+  // The longest exact state of a place and a doing; null if there is none.
+  longestState(place, doing) {
+    const {states} = this;
+    let longest = null;
+    for (let i = 0; i < states.rank.length; ++i)
+      if (states.place[i] === place && states.doing[i] === doing &&
+          (longest === null || states.end[i] - states.begin[i] > longest.end - longest.begin))
+        longest = {rank: states.rank[i], begin: states.begin[i], end: states.end[i]};
+    return longest;
+  }
+
   nameState(i) {
     const [call, location] = this.places[this.states.place[i]];
     const place = location ? `${call} at ${location}` : call;
@@ -100,7 +113,7 @@ class TimelineData {
     const {states} = this;
     if (!this.isExact(rank, time)) {
       const row = Math.floor(rank / this.ranksPerRow);
-      const cell = (row * this.bins + Math.min(this.bins - 1, Math.floor(time / this.end * this.bins))) * DOINGS;
+      const cell = (row * this.bins + Math.min(this.bins - 1, Math.floor(time / this.binSeconds))) * DOINGS;
       const parts = doingNames.map((name, doing) => `${formatPercent(this.overview[cell + doing] / 255)} ${name}`);
       const ranks = formatRanks(row * this.ranksPerRow, Math.min(report.ranks, (row + 1) * this.ranksPerRow));
       return `Mean of ${ranks} around ${formatSeconds(time)}: ${parts.join(', ')}`;

@@ -11,6 +11,11 @@ bool ends_a_message(const Post& post) {
   return post.is(trait::costs_receiver);
 }
 
+uint64_t action_of(Lane& lane) {
+  if (lane.background) return static_cast<BackgroundLane&>(lane).call.action;
+  return std::max<uint64_t>(static_cast<RankState&>(lane).actions, 1) - 1;
+}
+
 const Message& timed_message(Post& post) {
   Message& message = message_of(post);
   message.ready = post.ready;
@@ -24,24 +29,25 @@ const Message& timed_message(Post& post) {
 
 }  // namespace
 
+// A message is large, so each post fills in only its own end, and the other when it matches.
 void Ranks::report_posted(Lane& lane, Post& post) {
   const Action& action = observed_action(lane.rank);
-  Endpoint endpoint = endpoint_of(lane);
-  endpoint.bytes = post.bytes;
-  endpoint.mark = observer_->mark(endpoint.track, endpoint.time);
-  if (!post.is(trait::internal) && !lane.background)
-    endpoint.type = post.is(trait::is_send) ? action.send.type : action.recv.type;
-
-  Traffic traffic = post.is(trait::internal) ? Traffic::collective : Traffic::point_to_point;
   Message& message = message_of(post);
-  message = {.traffic = post.is(trait::one_sided) ? Traffic::one_sided : traffic,
-             .sender = endpoint,
-             .receiver = endpoint,
-             .comm = lane.background ? static_cast<BackgroundLane&>(lane).comm : action.comm,
-             .tag = post.tag,
-             .bytes = post.bytes,
-             .wildcard = post.is(trait::wildcard)};
+  Endpoint& own = post.is(trait::is_send) ? message.sender : message.receiver;
+  own = endpoint_of(lane);
+  own.bytes = post.bytes;
+  own.mark = observer_->mark(own.track, own.time);
+  if (!post.is(trait::internal) && !lane.background)
+    own.type = post.is(trait::is_send) ? action.send.type : action.recv.type;
+
+  message.traffic = post.is(trait::internal) ? Traffic::collective : Traffic::point_to_point;
+  message.comm = lane.background ? static_cast<BackgroundLane&>(lane).comm : action.comm;
+  message.tag = post.tag;
+  message.bytes = post.bytes;
+  message.wildcard = post.is(trait::wildcard);
   if (!post.is(trait::one_sided)) return;
+  message.traffic = Traffic::one_sided;
+  (post.is(trait::is_send) ? message.receiver : message.sender) = own;
   message.sender.rank = post.source;
   message.receiver.rank = post.destination;
 }
@@ -52,18 +58,17 @@ void Ranks::report_matched(Post& send, Post& recv) {
   message.tag = send.tag;
   message.bytes = send.bytes;
   if (recv.is(trait::probe)) return;
-  message_of(send) = message;
+  // Nothing waits for a detached send.
+  if (!send.is(trait::detached)) {
+    message_of(send).receiver = message.receiver;
+    message_of(send).wildcard = message.wildcard;
+  }
   observer_->matched(message);
 }
 
 void Ranks::report_segment(Lane& lane, Activity activity, double until, Post* cause) {
-  Segment segment{lane.rank, static_cast<Track>(lane.rank), 0, activity, lane.clock, until};
-  if (lane.background) {
-    segment.track = static_cast<BackgroundLane&>(lane).call.track;
-    segment.action = static_cast<BackgroundLane&>(lane).call.action;
-  } else {
-    segment.action = std::max<uint64_t>(static_cast<RankState&>(lane).actions, 1) - 1;
-  }
+  Segment segment{lane.rank, static_cast<Track>(lane.rank), action_of(lane), activity, lane.clock, until};
+  if (lane.background) segment.track = static_cast<BackgroundLane&>(lane).call.track;
   if (cause != nullptr) {
     const Message& message = timed_message(*cause);
     segment.ready = std::clamp(cause->ready, lane.clock, until);
@@ -80,7 +85,7 @@ void Ranks::report_segment(Lane& lane, Activity activity, double until, Post* ca
 
 void Ranks::report_delivered(Lane& lane, Post& post, double time) {
   if (!ends_a_message(post) || post.is(trait::placeholder)) return;
-  observer_->delivered(timed_message(post), endpoint_of(lane).action, time);
+  observer_->delivered(timed_message(post), action_of(lane), time);
   post.traits |= trait::placeholder;
 }
 

@@ -65,7 +65,7 @@ void for_random_runs(Check check) {
       (random() % 3 == 0 ? add_blocking_round : add_random_round)(trace, random, round);
     trace.add(0, compute(static_cast<double>(seed % 2) * 1e-4));
     SCOPED_TRACE(seed);
-    check(trace, Study(trace, variants[seed % std::size(variants)], {.studies = false, .timeline = true}));
+    check(trace, Study(trace, variants[seed % std::size(variants)], {.studies = false, .timeline = Focus()}));
   }
 }
 
@@ -120,7 +120,7 @@ TEST(ReportProperty, CriticalPathsPartsBoundTheTimeOnOtherMachines) {
 
 TEST(ReportProperty, EveryMessageHasOneArrow) {
   for_random_runs([](const Trace&, const Study& study) {
-    const Timeline& timeline = *study.report.timeline;
+    const Timeline& timeline = *study.run.timeline;
     EXPECT_EQ(timeline.arrows.size(), study.run.prediction.messages);
     std::vector<uint64_t> matrix(study.run.traffic.messages.size());
     for (const Timeline::Arrow& arrow : timeline.arrows) {
@@ -140,19 +140,19 @@ TEST(ReportProperty, EfficienciesMultiply) {
 
 TEST(ReportProperty, ShrunkTimelineKeepsItsFocusAndItsSums) {
   for_random_runs([](const Trace& trace, const Study& study) {
-    Timeline small = trace_timeline(trace, study.scenario, study.run, {1, 0, study.time / 2}, 50);
+    Warnings warnings;
+    Timeline small = *explain(trace, study.scenario, warnings, Focus{{{1, 0}}, study.time / 2, 50}).timeline;
     EXPECT_LE(small.states.size() + small.arrows.size(), 50);
     auto in_window = [&](const auto& state) {
       return state.end >= small.exact_begin && state.begin <= small.exact_end;
     };
-    EXPECT_EQ(std::ranges::count_if(study.report.timeline->states, in_window), std::ssize(small.states));
+    EXPECT_EQ(std::ranges::count_if(study.run.timeline->states, in_window), std::ssize(small.states));
     EXPECT_TRUE(in_window(Timeline::State{study.time / 2, study.time / 2}));
 
     double waiting = 0;
     for (size_t bin = 0; bin < small.bins; ++bin)
       waiting += small.overview[bin * Timeline::doings + Timeline::waiting];
-    EXPECT_NEAR(waiting / 255 / static_cast<double>(small.bins), study.run.ranks[0].split.waiting / small.end,
-                1e-3);
+    EXPECT_NEAR(waiting / 255 * small.bin_seconds, study.run.ranks[0].split.waiting, 1e-3 * small.end);
   });
 }
 

@@ -98,8 +98,8 @@ def reads_in_both_themes():
 
 def shows_a_large_run():
     expect("#view", "0 s to ")
-    assert "ranks 0 to 4095" in text("#view") and "exact for ranks" in text("#exactness")
-    ActionChains(driver).move_to_element_with_offset(find("#canvas"), 0, -120).perform()
+    assert "ranks 0 to 4095" in text("#view") and "exact for ranks 0 to" in text("#exactness")
+    ActionChains(driver).move_to_element(find("#canvas")).perform()
     expect("#readout", "Mean of ranks")
     find("#findings button").click()
     assert re.search(r"ranks \d+ to \d+ · .*[1-9]\d* messages", text("#view")), text("#view")
