@@ -3,6 +3,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
+#include <thread>
 
 #include "replay/loggp/exchange.h"
 
@@ -11,7 +12,7 @@ namespace {
 
 // Most waits are shorter than a sleep and a wake-up would take. Yielding instead would give a whole time
 // slice to any other program on the core.
-constexpr std::chrono::microseconds spin_before_sleeping{1000};
+constexpr std::chrono::microseconds spin_before_sleeping{100};
 
 struct Hub {
   struct alignas(64) Part {
@@ -24,7 +25,8 @@ struct Hub {
     std::condition_variable bell;
   };
 
-  explicit Hub(int count) : parts(count) {}
+  explicit Hub(int count)
+      : parts(count), has_core_for_each(parts.size() <= std::thread::hardware_concurrency()) {}
 
   void call(Part& part) {
     if (!std::exchange(part.idle, false)) return;
@@ -35,6 +37,7 @@ struct Hub {
 
   std::mutex mutex;
   std::vector<Part> parts;
+  bool has_core_for_each;
   alignas(64) std::atomic<size_t> idle_parts = 0;
 };
 
@@ -79,7 +82,7 @@ class ThreadExchange : public Exchange {
     }
     lock.unlock();
     auto deadline = std::chrono::steady_clock::now() + spin_before_sleeping;
-    while (!me_.called && std::chrono::steady_clock::now() < deadline) continue;
+    while (hub_->has_core_for_each && !me_.called && std::chrono::steady_clock::now() < deadline) continue;
     lock.lock();
     me_.bell.wait(lock, [&] { return me_.called.load(); });
     return std::exchange(me_.verdict, std::nullopt);
