@@ -1,6 +1,7 @@
 """Uses the pages of page.test as a reader would."""
 
 import re
+from itertools import combinations
 
 from selenium.webdriver import ActionChains
 from selenium.webdriver.common.by import By
@@ -42,12 +43,14 @@ def colour_at(across, down):
         const canvas = document.getElementById('canvas');
         const pixel = canvas.getContext('2d').getImageData(
             arguments[0] * canvas.width, arguments[1] * canvas.height, 1, 1).data;
-        return doingNames.find((name) => channels(name).every((value, i) => value === pixel[i]));""", across, down)
+        return doingNames.find((name) => channels(name).every((value, i) => value === pixel[i]));
+    """, across, down)
 
 
 def contrast(*names):
     def luminance(name):
-        linear = [((value / 255 + 0.055) / 1.055) ** 2.4 for value in driver.execute_script(f"return channels('{name}')")]
+        channels = driver.execute_script(f"return channels('{name}')")
+        linear = [((value / 255 + 0.055) / 1.055) ** 2.4 for value in channels]
         return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2] + 0.05
     return max(map(luminance, names)) / min(map(luminance, names))
 
@@ -55,7 +58,7 @@ def contrast(*names):
 def zooms_with_the_pointer():
     expect("#findings .sentence", "37% of the time is spent waiting in MPI_Recv at solver.c:88 for rank 0")
     expect("#view", "0 s to 4 s · ranks 0 to 1 · 1 message")
-    assert [colour_at(0.5, 0.3), colour_at(0.5, 0.9), colour_at(0.9, 0.9)] == ["compute", "waiting", "compute"]
+    assert colour_at(0.5, 0.9) == "waiting" and colour_at(0.5, 0.3) == colour_at(0.9, 0.9) == "compute"
     find("#zoom-in").click()
     expect("#view", "1 s to 3 s")
     assert colour_at(0.9, 0.9) == "waiting"
@@ -90,7 +93,7 @@ def reads_in_both_themes():
         assert find("html").get_attribute("data-theme") == scheme
         assert min(contrast(ink, "card") for ink in ("text", "quiet", "accent")) > 4.5
         # The states can be told apart with no sense of hue at all.
-        assert min(contrast("compute", "transfer"), contrast("compute", "waiting"), contrast("transfer", "waiting")) > 1.4
+        assert min(contrast(*pair) for pair in combinations(["compute", "transfer", "waiting"], 2)) > 1.4
     find("#theme").click()
     assert find("html").get_attribute("data-theme") == "dark"
     assert colour_at(0.5, 0.3) == "compute"
@@ -121,11 +124,12 @@ def shows_an_empty_run():
 
 
 with chromium() as driver:
-    for page, use in [("small", zooms_with_the_pointer), ("small", works_by_keyboard), ("small", reads_in_both_themes),
-                      ("large", shows_a_large_run), ("odd", keeps_names_as_text), ("empty", shows_an_empty_run)]:
+    for page, use in [("small", zooms_with_the_pointer), ("small", works_by_keyboard),
+                      ("small", reads_in_both_themes), ("large", shows_a_large_run),
+                      ("odd", keeps_names_as_text), ("empty", shows_an_empty_run)]:
         visit(driver, f"{page}.html")
         use()
         assert driver.execute_script("return performance.getEntriesByType('resource')") == []
         # Reading pixels, as only this test does, draws a hint from the browser.
-        console = [entry for entry in driver.get_log("browser") if "willReadFrequently" not in entry["message"]]
+        console = [line for line in driver.get_log("browser") if "willReadFrequently" not in line["message"]]
         assert console == [], console

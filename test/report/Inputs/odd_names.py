@@ -14,5 +14,5 @@ if __name__ == "__main__":
     with open("odd.txt", "wb") as trace:
         trace.write("".join(line + "\n" for line in lines).encode().replace(b"[2J", b"[2J\xff"))
     with open("odd.xml", "w", encoding="utf-8") as platform:
-        platform.write(f'<platform version="4.1"><cluster id={quoteattr(HOST)} prefix={quoteattr(HOST)} suffix="" '
-                       'radical="0-1" speed="1Gf" bw="1GBps" lat="1us"/></platform>')
+        platform.write(f'<platform version="4.1"><cluster id={quoteattr(HOST)} prefix={quoteattr(HOST)} '
+                       'suffix="" radical="0-1" speed="1Gf" bw="1GBps" lat="1us"/></platform>')
