@@ -55,13 +55,14 @@ double peak_bandwidth(const PathMeasurements& path) {
   return peak;
 }
 
-// In seconds of the wire; 0 if there is no bucket, or one so small that latency always refills it.
+// In seconds of the wire; 0 if there is no bucket, or one so small that latency always refills it. It is
+// a small difference, which the fastest rounds show best.
 double bucket_seconds(const PathMeasurements& path) {
   const auto& [bytes, in_a_row] = *path.answered.rbegin();
-  double empty = seconds_at(path.answered_after_rest, 0);
-  double gain = in_a_row.seconds() - seconds_at(path.answered_after_rest, bytes);
-  bool wire_bound = in_a_row.seconds() > 4 * empty;
-  return wire_bound && gain > in_a_row.seconds() * std::max(0.05, 2 * in_a_row.spread()) ? gain + empty : 0;
+  double empty = path.answered_after_rest.at(0).least();
+  double gain = in_a_row.least() - path.answered_after_rest.at(bytes).least();
+  bool wire_bound = in_a_row.least() > 4 * empty;
+  return wire_bound && gain > 0.05 * in_a_row.least() ? gain + empty : 0;
 }
 
 // How much longer an exchange takes than one direction. Over TCP, the answer to a rendezvous can queue behind

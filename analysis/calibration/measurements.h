@@ -1,6 +1,7 @@
-// What the calibration benchmark (probes/) found. Every figure is the median of its rounds.
+// What the calibration benchmark (probes/) found. A figure is the median of its rounds.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -17,6 +18,7 @@ struct Timing {
   int participants = 1;        // The messages of a train, or the ranks of a crowd.
 
   double seconds() const { return median(rounds); }
+  double least() const { return std::ranges::min(rounds); }
   // The range of the middle half of the rounds, as a share of their median.
   double spread() const;
 };

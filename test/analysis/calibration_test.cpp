@@ -105,6 +105,12 @@ TEST(Calibration, FindsATokenBucket) {
   Calibration result = Truth{.bandwidth = 1e7, .burst = 1500}.calibrated();
   EXPECT_NEAR(result.network->protocol.burst, 1500, 50);
   EXPECT_NEAR(result.network->capacity.bandwidth, 1e7, 2e5);
+
+  // Two disturbed rounds do not hide it.
+  Measurements disturbed = result.measured;
+  disturbed.network->answered[4096].rounds[0] *= 2;
+  disturbed.network->answered[4096].rounds[1] *= 2;
+  EXPECT_NEAR(calibrate(disturbed).network->protocol.burst, 1500, 50);
 }
 
 TEST(Calibration, FindsWhatSharingCoresCosts) {
