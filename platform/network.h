@@ -26,6 +26,11 @@ class Network final : public Platform {
   std::vector<Hop> uniform_route() const override {
     return uniform_hosts_ == hosts_.size() && bypasses_.empty() ? uniform_route_ : std::vector<Hop>();
   }
+  bool sums_latency_backward(HostId source, HostId destination) const override {
+    const Zone* zone = places_[source].zone;
+    return source != destination && zone == places_[destination].zone && zone->sums_latency_backward();
+  }
+
   std::string host_name(HostId host) const override { return names_.name(host); }
   std::string link_name(LinkId link) const override;
   std::optional<HostId> find_host(std::string_view name) const override { return names_.find(name); }

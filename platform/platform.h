@@ -57,6 +57,8 @@ class Platform {
   virtual void route(HostId source, HostId destination, std::vector<LinkId>& links) const = 0;
   // Empty, unless route() between any two different hosts is these hops, and the links of each hop are equal.
   virtual std::vector<Hop> uniform_route() const = 0;
+  // True where SimGrid adds up a route's latencies from its end. The sum's last bit can decide a tie.
+  virtual bool sums_latency_backward(HostId /*source*/, HostId /*destination*/) const { return false; }
 
   virtual std::string host_name(HostId host) const = 0;
   virtual std::string link_name(LinkId link) const = 0;

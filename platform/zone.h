@@ -46,6 +46,7 @@ class Zone {
 
   // Extends `path` from member `from` to member `to`. False if there is no route.
   virtual bool route(uint32_t from, uint32_t to, Path& path) const = 0;
+  virtual bool sums_latency_backward() const { return false; }
 
   std::string name;
   Point place;  // In its parent. The root has none.

@@ -22,6 +22,7 @@ class Graph final : public Zone {
   void seal();
 
   bool route(uint32_t from, uint32_t to, Path& path) const override;
+  bool sums_latency_backward() const override { return routing_ == Routing::dijkstra; }
 
  private:
   struct Arc {

@@ -43,6 +43,10 @@ const Path& PathFinder::work_out(HostId source, HostId destination) {
     narrowest = std::min(narrowest, bandwidth(link));
     add_load(link, 1);
   }
+  if (scenario_.platform->sums_latency_backward(source, destination)) {
+    latency = 0;
+    for (size_t i = route_.size(); i-- > 0;) latency += links_[route_[i]].latency;
+  }
   path_.latency = latency * scenario_.latency_scale;
 
   path_.penalty = 1;
