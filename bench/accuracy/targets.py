@@ -3,6 +3,7 @@
 import dataclasses
 import pathlib
 import re
+import shutil
 import subprocess
 import sys
 
@@ -44,6 +45,8 @@ def run_program(target: Target, program: Program, trace: str = "") -> float:
     timer = compile_program(HERE / "span.c", pathlib.Path.cwd(), "-shared", "-fPIC")
     span = pathlib.Path("span.txt").resolve()
     span.unlink(missing_ok=True)
+    if trace:
+        shutil.rmtree(trace, ignore_errors=True)  # From a run that was interrupted.
     recorder = ["ti", "record", "-o", trace, "--"] if trace else []
     timed = ["sh", "-c", f'TI_SPAN={span} LD_PRELOAD="{timer} $LD_PRELOAD" exec "$@"', "sh"]
     run([*recorder, *target.launcher, *timed, *program.command_for(target.ranks)], program.stdin)
