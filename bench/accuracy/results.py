@@ -28,7 +28,7 @@ def table(results: list[Result]) -> str:
     for result in results:
         cells = [result.target, result.program, f"{result.compute_share:.0%}", str(len(result.real)),
                  f"{min(result.real):.3f}",
-                 *(f"{result.error(pick(result.real)):+.0%}" for pick in (statistics.median, max))]
+                 *(f"{result.error(run):+.0%}" for run in (statistics.median(result.real), max(result.real)))]
         for seconds in (result.predicted, result.simgrid):
             cells += [f"{seconds:.3f}", f"{result.error(seconds):+.1%}"] if seconds else ["none", ""]
         lines.append(f"| {' | '.join(cells)} | {result.own_trace_error:+.1%} |")
@@ -43,11 +43,12 @@ def summary(results: list[Result]) -> str:
         "ticc, first recording against median run":
             [result.from_first_recording / statistics.median(result.real) - 1 for result in results],
         "first real run against the median of the others":
-            [result.real[0] / statistics.median(result.real[1:]) - 1 for result in results if result.real[1:]],
+            [result.real[0] / statistics.median(result.real[1:]) - 1
+             for result in results if result.real[1:]],
     }
-    return "\n".join(f"{name}: median error {statistics.median(map(abs, errors)):.1%}, "
-                     f"worst {max(map(abs, errors)):.1%}, over {len(errors)} cases"
-                     for name, errors in rows.items() if errors)
+    sizes = {name: [abs(error) for error in errors] for name, errors in rows.items() if errors}
+    return "\n".join(f"{name}: median error {statistics.median(errors):.1%}, worst {max(errors):.1%}, "
+                     f"over {len(errors)} cases" for name, errors in sizes.items())
 
 
 def plot(results: list[Result]) -> str:

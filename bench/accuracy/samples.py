@@ -25,7 +25,8 @@ class Series:
         """Disturbance only ever adds time, so the least has been seen once three samples agree on it."""
         samples = sorted(self.samples())
         agree = len(samples) >= 3 and samples[2] <= samples[0] * (1 + AGREEMENT)
-        return (agree and (len(samples) >= FEWEST or sum(samples) >= ENOUGH_SECONDS)) or len(samples) >= self.most
+        enough = len(samples) >= FEWEST or sum(samples) >= ENOUGH_SECONDS
+        return (agree and enough) or len(samples) >= self.most
 
 
 def load() -> dict[str, list[float]]:

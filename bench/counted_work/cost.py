@@ -11,6 +11,7 @@ import concurrent.futures
 import json
 import os
 import pathlib
+import shutil
 import statistics
 import subprocess
 import sys
@@ -46,6 +47,11 @@ def build(source: pathlib.Path, output: str, *flags: str) -> None:
     run("ticxx" if source.suffix == ".cpp" else "ticc", "-O2", "-w", str(source), "-o", output, *flags, "-lm")
 
 
+def record(launcher: str, program: str, arguments: str = "") -> None:
+    shutil.rmtree(f"{program}-trace", ignore_errors=True)
+    run("env", f"TI_TRACE={program}-trace", *launcher.split(), f"./{program}", *arguments.split())
+
+
 def predict(trace: str, key: str, *options: str) -> float:
     return float(json.loads(run("ti", "replay", trace, "--json", *options))[key])
 
@@ -54,13 +60,11 @@ def measure_cost(name: str, repeats: int) -> float:
     source, libraries, arguments = PROGRAMS[name]
     build(source, "plain", *libraries.split())
     build(source, "counting", "--ti-count-work", *libraries.split())
-    core = str(min(os.sched_getaffinity(0)))
+    launcher = f"taskset -c {min(os.sched_getaffinity(0))} mpirun.openmpi --bind-to none -n 1"
     costs, rates = [], []
     for _ in range(repeats):
-        jobs = [["env", f"TI_TRACE={program}-trace", "taskset", "-c", core, "mpirun.openmpi", "--bind-to",
-                 "none", "-n", "1", f"./{program}", *arguments.split()] for program in ("plain", "counting")]
         with concurrent.futures.ThreadPoolExecutor(2) as pool:
-            list(pool.map(lambda words: run(*words), jobs))
+            list(pool.map(lambda program: record(launcher, program, arguments), ["plain", "counting"]))
         seconds = predict("counting-trace", "compute")
         costs.append(seconds / predict("plain-trace", "compute") - 1)
         billions = predict("counting-trace", "compute", *BY_WORK)
@@ -76,12 +80,12 @@ def predictions_repeat(ranks: int) -> bool:
     build(pathlib.Path("/usr/share/doc/mpich/examples/cpi.c"), "counting", "--ti-count-work")
     by_work, by_time = [], []
     for _ in range(2):
-        run("mpirun.openmpi", "-n", str(ranks), "--oversubscribe", "./counting")
-        by_work.append(predict("ti-trace", "simulated_time", *BY_WORK))
-        by_time.append(predict("ti-trace", "simulated_time"))
+        record(f"mpirun.openmpi -n {ranks} --oversubscribe", "counting")
+        by_work.append(predict("counting-trace", "simulated_time", *BY_WORK))
+        by_time.append(predict("counting-trace", "simulated_time"))
     print(f"Two recordings of {ranks} ranks on {os.cpu_count()} cores predict {by_work} s by work, "
           f"and {by_time} s by time.")
-    return by_work[0] == by_work[1]
+    return by_work[0] == by_work[1] and by_time[0] != by_time[1]
 
 
 def main() -> int:
