@@ -211,18 +211,19 @@ class TimelineView {
     const columns = Math.round(this.width);
     const height = Math.round(this.height);
     const image = new ImageData(columns, height);
-    const palette = doingNames.map(channels);
-    const paint = (column, top, bottom, [red, green, blue], opacity) => {
+    const palette = doingNames.map((name) => Float32Array.from(channels(name)));
+    const pixels = image.data;
+    const paint = (column, top, bottom, ink, opacity) => {
       for (let at = 4 * (top * columns + column), y = top; y < bottom; ++y, at += 4 * columns) {
-        image.data[at] = red;
-        image.data[at + 1] = green;
-        image.data[at + 2] = blue;
-        image.data[at + 3] = 255 * opacity;
+        pixels[at] = ink[0];
+        pixels[at + 1] = ink[1];
+        pixels[at + 2] = ink[2];
+        pixels[at + 3] = 255 * opacity;
       }
     };
     const rows = Math.min(this.rankCount, height);
     const gap = height / rows >= 14 ? 3 : height / rows >= 6 ? 1 : 0;
-    const mixed = [0, 0, 0];
+    const mixed = new Float32Array(3);
     for (let row = 0; row < rows; ++row) {
       const [first, last] = [row, row + 1].map((edge) => this.firstRank + Math.floor(edge * this.rankCount / rows));
       const top = Math.round(row * height / rows);

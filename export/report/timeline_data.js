@@ -70,13 +70,8 @@ class TimelineData {
     const addExact = (rank, from, to) => this.forEachState(rank, from, to, (i) =>
       add(this.states.doing[i], Math.max(from, this.states.begin[i]), Math.min(to, this.states.end[i]), 1 / (last - first)));
     const addCoarse = (from, to) => {
-      const [firstRow, lastRow] = [first, last - 1].map((rank) => Math.floor(rank / this.ranksPerRow));
-      const {binSeconds} = this;
-      for (let row = firstRow; row <= lastRow; ++row)
-        for (let bin = Math.floor(from / binSeconds); bin < this.bins && bin * binSeconds < to; ++bin)
-          for (let doing = 0; doing < DOINGS; ++doing)
-            add(doing, Math.max(from, bin * binSeconds), Math.min(to, (bin + 1) * binSeconds),
-                this.overview[(row * this.bins + bin) * DOINGS + doing] / 255 / (lastRow - firstRow + 1));
+      const [left, right] = [from, to].map((time) => clamp((time - begin) * perSecond, 0, columns));
+      this.addOverview(shares, first, last, left, right, begin / this.binSeconds, 1 / (perSecond * this.binSeconds));
     };
 
     if (this.allExact) {
@@ -90,6 +85,24 @@ class TimelineData {
       addCoarse(begin, end);
     }
     return shares;
+  }
+
+  // Adds to the columns from `left` to `right`. Column c begins at bin `firstBin + c * binsPerColumn`.
+  addOverview(shares, first, last, left, right, firstBin, binsPerColumn) {
+    const {overview, bins} = this;
+    const firstRow = Math.floor(first / this.ranksPerRow);
+    const lastRow = Math.floor((last - 1) / this.ranksPerRow);
+    const scale = 1 / 255 / (lastRow - firstRow + 1) / binsPerColumn;
+    for (let column = Math.floor(left); column < right; ++column) {
+      const from = firstBin + Math.max(left, column) * binsPerColumn;
+      const to = Math.min(bins, firstBin + Math.min(right, column + 1) * binsPerColumn);
+      for (let bin = Math.floor(from); bin < to; ++bin) {
+        const weight = scale * (Math.min(to, bin + 1) - Math.max(from, bin));
+        for (let row = firstRow; row <= lastRow; ++row)
+          for (let doing = 0; doing < DOINGS; ++doing)
+            shares[column * DOINGS + doing] += weight * overview[(row * bins + bin) * DOINGS + doing];
+      }
+    }
   }
 
   // The longest exact state of a place and a doing; null if there is none.
