@@ -1,6 +1,7 @@
 // Registers the passes with clang, flang and opt.
 
 #include <dlfcn.h>
+#include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Passes/PassPlugin.h>
@@ -14,6 +15,7 @@ namespace ti::pass {
 namespace {
 
 cl::opt<bool> counts_work("ticc-count-work", cl::desc("Count the work between MPI calls"));
+cl::opt<bool> drops_lines("ticc-drop-lines", cl::desc("Source lines were kept only for the call sites"));
 cl::list<std::string> warning_flags("ticc-warning", cl::value_desc("[no-]name"),
                                     cl::desc("Turn a warning about MPI calls on or off"));
 
@@ -33,10 +35,14 @@ struct Step : PassInfoMixin<Step> {
   bool (*step)(Module&);
 };
 
+// Carrying lines through the optimiser would take longer than all else that the plugin does.
+bool drop_lines(Module& module) { return module.debug_compile_units().empty() && StripDebugInfo(module); }
+
 void add_early_steps(ModulePassManager& passes) {
   // Later runs find the calls rewritten, and stay silent.
   passes.addPass(Step("ticc.sites", warn_about_calls));
   passes.addPass(Step("ticc.sites", rewrite_call_sites));
+  if (drops_lines) passes.addPass(Step("ticc.lines", drop_lines));
 }
 
 void add_late_steps(ModulePassManager& passes) {

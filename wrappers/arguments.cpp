@@ -32,6 +32,13 @@ bool stops_before_linking(std::string_view flag) {
 
 bool is_for_preprocessor(std::string_view flag) { return is_one_of(flag.substr(0, 2), {"-D", "-U", "-I"}); }
 
+bool may_use_lines(std::string_view flag) {
+  for (std::string_view part :
+       {"-R", "-X", "-mllvm", "profil", "coverage", "stack-usage", "optimization-record", "plugin"})
+    if (flag.starts_with('-') && flag.find(part) != std::string_view::npos) return true;
+  return false;
+}
+
 // Open MPI's spellings and MPICH's.
 std::string query_in(std::string_view flag) {
   if (flag.starts_with("--")) flag.remove_prefix(1);
@@ -104,6 +111,7 @@ class Parser {
   bool take_own_flag(const std::string& word) {
     if (std::string query = query_in(word); !query.empty()) {
       request.query = query;
+      request.may_use_lines = true;  // Build systems add flags of their own to the answer.
     } else if (word == "--ti-count-work") {
       if (!request.counts_work) request.pass_options.emplace_back("-ticc-count-work");
       request.counts_work = true;
@@ -120,6 +128,7 @@ class Parser {
   }
 
   void note(const std::string& word) {
+    request.may_use_lines |= may_use_lines(word);
     if (std::string flag = std::exchange(awaiting_, ""); !flag.empty()) {
       if (flag == "-x") language_ = word;
       if (is_for_preprocessor(flag)) request.preprocessor_flags.push_back(flag + word);

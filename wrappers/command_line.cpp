@@ -23,8 +23,15 @@ Words pass_flags(const Toolchain& tools, const Request& request) {
     for (const std::string& option : request.pass_options) flags += {"-mllvm", option};
     return flags;
   }
-  if (!request.pass_options.empty()) flags.push_back("-fplugin=" + plugin);
-  for (const std::string& option : request.pass_options) flags += {"-Xclang", "-mllvm", "-Xclang", option};
+  Words options = request.pass_options;
+  if (!request.may_use_lines) {
+    // A format for remarks keeps lines too, without the cost of making any.
+    flags.back() = "-Xclang=-opt-record-format";
+    flags.emplace_back("-Xclang=yaml");
+    options.emplace_back("-ticc-drop-lines");
+  }
+  if (!options.empty()) flags.push_back("-fplugin=" + plugin);
+  for (const std::string& option : options) flags += {"-Xclang", "-mllvm", "-Xclang", option};
   return flags;
 }
 
