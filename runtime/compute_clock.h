@@ -28,7 +28,7 @@ class ComputeClock {
   static constexpr uint64_t too_long = UINT64_MAX;
   uint64_t short_gap(uint64_t now) const {
     uint64_t wall = excess(now, left_at_ + tick_rate.reading_cost());
-    return wall <= period_ ? tick_rate.nanoseconds(wall) : too_long;
+    return wall <= period_ ? tick_rate.few_nanoseconds(wall) : too_long;
   }
 
   // The nanoseconds that the thread has run since `entered_at`, in a call that does not wait.

@@ -60,7 +60,7 @@ template <calls::CallId id, Role... roles, typename... Parameters>
   (arguments.bind<roles>(parameters), ...);
   arguments.key.call = id;
   arguments.key.where = known_site(id, frame);
-  const Slot* slot = stream.find(arguments.key);
+  const Slot* slot = stream.find_repeated(arguments.key);
   if (slot == nullptr || time == ComputeClock::too_long || !stream.has_room_for_plain_call()) [[unlikely]]
     return false;
   native::Layout layout = slot->layout;
@@ -99,7 +99,7 @@ template <calls::CallId id, typename Wait>
   if (!may_repeat() || count <= 0 || count > most || places == nullptr) [[unlikely]]
     return false;
   uint64_t time = thread.clock.short_gap(ticks());
-  const Slot* slot = stream.find(
+  const Slot* slot = stream.find_repeated(
       {.where = known_site(id, frame), .call = id, .purpose = static_cast<uint8_t>(Purpose::wait)});
   if (slot == nullptr || time == ComputeClock::too_long) [[unlikely]]
     return false;

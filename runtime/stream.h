@@ -23,6 +23,7 @@ struct Slot {
   Key key = {.purpose = static_cast<uint8_t>(Purpose::unused)};
   native::Layout layout;
   Kind kind = Kind::init;
+  uint8_t successor = 0;  // The slot of the repeated call that came next, last time.
 };
 
 // A call in the stream, with what it takes to withdraw it.
@@ -59,6 +60,18 @@ class Stream : public native::Writer {
     for (size_t cell : {home, home ^ 1})
       if (same(slots_[cells_[cell]].key, key)) return &slots_[cells_[cell]];
     return nullptr;
+  }
+  // As `find`. A loop makes its calls in the same order each time, so a guess mostly saves the hash.
+  [[gnu::always_inline]] const Slot* find_repeated(const Key& key) {
+    Slot* slot = &slots_[guess_];
+    if (!same(slot->key, key)) [[unlikely]] {
+      const Slot* found = find(key);
+      if (found == nullptr) return nullptr;
+      slots_[previous_].successor = guess_ = static_cast<uint8_t>(found - slots_);
+      slot = &slots_[guess_];
+    }
+    previous_ = std::exchange(guess_, slot->successor);
+    return slot;
   }
   // Adds the site to the shape.
   const Slot& define(const Key& key, Shape shape);
@@ -127,6 +140,8 @@ class Stream : public native::Writer {
   Gap pending_;
   int open_polls_ = 0;
   int next_slot_ = 0;
+  uint8_t previous_ = 0;  // These two are slots.
+  uint8_t guess_ = 0;
   uint8_t cells_[1 << cell_bits] = {};  // Slots, by the hash of their key.
   Slot slots_[native::slot_count];
   Poll polls_[max_open_polls];

@@ -29,6 +29,7 @@ void TickRate::end() {
   while (last.nanoseconds - first_.nanoseconds < least_nanoseconds) last = moment();
   nanoseconds_per_tick_ = static_cast<double>(last.nanoseconds - first_.nanoseconds) /
                           static_cast<double>(last.ticks - first_.ticks);
+  scaled_nanoseconds_per_tick_ = nanoseconds(uint64_t{1} << scale_bits);
 
   constexpr int readings = 64;
   reading_cost_ = UINT64_MAX;

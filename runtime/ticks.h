@@ -36,6 +36,10 @@ class TickRate {
   uint64_t nanoseconds(uint64_t count) const {
     return static_cast<int64_t>(static_cast<double>(static_cast<int64_t>(count)) * nanoseconds_per_tick_);
   }
+  // The same, faster, for less than a second.
+  uint64_t few_nanoseconds(uint64_t count) const {
+    return count * scaled_nanoseconds_per_tick_ >> scale_bits;
+  }
   uint64_t ticks_in(uint64_t nanoseconds) const {
     return static_cast<uint64_t>(static_cast<double>(nanoseconds) / nanoseconds_per_tick_);
   }
@@ -49,7 +53,10 @@ class TickRate {
   };
   static Moment moment();
 
+  static constexpr int scale_bits = 32;
+
   Moment first_;
+  uint64_t scaled_nanoseconds_per_tick_ = 0;
   double nanoseconds_per_tick_ = 1;
   uint64_t reading_cost_ = 0;
 };

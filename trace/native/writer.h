@@ -183,6 +183,10 @@ class Writer : public MappedLog {
   [[gnu::always_inline]] static void put_received(uint8_t* record, Layout layout, const Arrival& arrival) {
     uint8_t* at = record + 2;
     uint64_t stored = arrival.bytes + 1;
+    if (layout.fixed_bytes == 1 && stored <= UINT8_MAX) {  // A small message, where the time shows most.
+      *at = static_cast<uint8_t>(stored);
+      return;
+    }
     if (stored >> (8 * layout.received_bytes) != 0) stored = 0;
 #pragma clang loop vectorize(disable) unroll(disable)
     for (int i = 0; i < layout.received_bytes; ++i, stored >>= 8) *at++ = static_cast<uint8_t>(stored);
