@@ -7,7 +7,8 @@ import tempfile
 
 
 def ti_seconds(trace, options, cwd):
-    run = subprocess.run(["ti", "replay", "--json", "-replay", trace, *options], cwd=cwd, capture_output=True, text=True)
+    run = subprocess.run(["ti", "replay", "--json", "-replay", trace, *options], cwd=cwd,
+                         capture_output=True, text=True)
     if run.returncode != 0:
         raise RuntimeError(f"ti replay exits {run.returncode}: {run.stderr}")
     return json.loads(run.stdout)["simulated_time"]

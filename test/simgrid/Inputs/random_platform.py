@@ -17,11 +17,14 @@ def speed(rng):
 
 
 def overheads(rng):
-    return f"0:{rng.uniform(0, 2e-5):.3e}:{rng.uniform(0, 1e-9):.3e};{rng.randint(1, 9000)}:{rng.uniform(0, 2e-5):.3e}:0"
+    first = f"0:{rng.uniform(0, 2e-5):.3e}:{rng.uniform(0, 1e-9):.3e}"
+    return f"{first};{rng.randint(1, 9000)}:{rng.uniform(0, 2e-5):.3e}:0"
 
 
 def properties(rng):
-    return f'<prop id="smpi/{rng.choice(["os", "ois", "or"])}" value="{overheads(rng)}"/>' if rng.random() < 0.15 else ""
+    if rng.random() >= 0.15:
+        return ""
+    return f'<prop id="smpi/{rng.choice(["os", "ois", "or"])}" value="{overheads(rng)}"/>'
 
 
 def cluster(rng, name, count, extra, needs_loopback=False, limiters=True):
@@ -33,13 +36,15 @@ def cluster(rng, name, count, extra, needs_loopback=False, limiters=True):
     if needs_loopback or rng.random() < 0.5:
         extra += f' loopback_bw="{bandwidth(rng)}" loopback_lat="{latency(rng)}"'
     xml = (f'<cluster id="{name}" prefix="{name}-" suffix="" radical="{first}-{first + count - 1}" {speed(rng)} '
-           f'core="{rng.randint(1, 3)}" bw="{bandwidth(rng)}" lat="{latency(rng)}" {extra}>{properties(rng)}</cluster>\n')
+           f'core="{rng.randint(1, 3)}" bw="{bandwidth(rng)}" lat="{latency(rng)}" {extra}>'
+           f'{properties(rng)}</cluster>\n')
     hosts = [f"{name}-{first + i}" for i in range(count)]
     return xml, hosts, hosts[0]
 
 
 def flat(rng, name):
-    backbone = f'bb_bw="{bandwidth(rng)}" bb_lat="{latency(rng)}" bb_sharing_policy="{rng.choice(["SHARED", "FATPIPE"])}"'
+    backbone = (f'bb_bw="{bandwidth(rng)}" bb_lat="{latency(rng)}" '
+                f'bb_sharing_policy="{rng.choice(["SHARED", "FATPIPE"])}"')
     xml, hosts, _ = cluster(rng, name, rng.randint(2, 12), rng.choice(["", backbone]))
     return xml, hosts, f"{name}-{name}_router"
 
@@ -81,7 +86,8 @@ def star(rng, name):
 def routes(rng, name, routing, ends, tag):
     """Links and routes that connect `ends`, each of which is a name and a gateway."""
     policies = [rng.choice(["SHARED", "SHARED", "SPLITDUPLEX", "FATPIPE"]) for _ in range(rng.randint(3, 9))]
-    xml = "".join(f'<link id="{name}-l{i}" bandwidth="{bandwidth(rng)}" latency="{latency(rng)}" sharing_policy="{policy}"/>\n'
+    xml = "".join(f'<link id="{name}-l{i}" bandwidth="{bandwidth(rng)}" latency="{latency(rng)}" '
+                  f'sharing_policy="{policy}"/>\n'
                   for i, policy in enumerate(policies))
 
     def route(source, destination, symmetrical):
@@ -90,7 +96,8 @@ def routes(rng, name, routing, ends, tag):
         for i in rng.sample(range(len(policies)), rng.randint(1, 3)):
             direction = f' direction="{rng.choice(["UP", "DOWN"])}"' if policies[i] == "SPLITDUPLEX" else ""
             steps += f'<link_ctn id="{name}-l{i}"{direction}/>'
-        return f'<{tag} src="{source[0]}" dst="{destination[0]}"{gateways} symmetrical="{symmetrical}">{steps}</{tag}>\n'
+        ends = f'src="{source[0]}" dst="{destination[0]}"{gateways}'
+        return f'<{tag} {ends} symmetrical="{symmetrical}">{steps}</{tag}>\n'
 
     for i, j in itertools.combinations(range(len(ends)), 2):
         if routing == "Full" or j == i + 1 or rng.random() < 0.3:
@@ -105,7 +112,8 @@ def graph(rng, name):
     routing = rng.choice(["Full", "Floyd", "Dijkstra", "DijkstraCache"])
     hosts = [f"{name}-{i}" for i in range(rng.randint(2, 6))]
     xml = f'<zone id="{name}" routing="{routing}">\n'
-    xml += "".join(f'<host id="{host}" {speed(rng)} core="{rng.randint(1, 2)}">{properties(rng)}</host>\n' for host in hosts)
+    xml += "".join(f'<host id="{host}" {speed(rng)} core="{rng.randint(1, 2)}">{properties(rng)}</host>\n'
+                   for host in hosts)
     xml += f'<router id="{name}-r"/>\n'
     ends = [(node, node) for node in hosts + [f"{name}-r"]]
     rng.shuffle(ends)

@@ -53,14 +53,16 @@ def any_source(rng, lines):
     root, count = rng.randrange(len(lines)), size(rng)
     local_work(rng, lines)
     for rank, actions in enumerate(lines):
-        actions.extend([words("recv -555 9", count, 6)] * (len(lines) - 1) if rank == root else [words("send", root, 9, count, 6)])
+        actions.extend([words("recv -555 9", count, 6)] * (len(lines) - 1) if rank == root
+                       else [words("send", root, 9, count, 6)])
         actions.append("barrier")
 
 
 def shift(rng, lines):
     offset, count = rng.randrange(len(lines)), size(rng)
     for rank, actions in enumerate(lines):
-        actions.append(words("sendRecv", count, (rank + offset) % len(lines), count, (rank - offset) % len(lines), 0, 0))
+        actions.append(words("sendRecv", count, (rank + offset) % len(lines),
+                             count, (rank - offset) % len(lines), 0, 0))
 
 
 def collective(rng, lines):
@@ -85,7 +87,8 @@ def collective(rng, lines):
         lambda r: words("gatherv", each[r], each if r == root else [0] * ranks, root, kind, kind),
         lambda r: words("scatterv", each if r == root else [0] * ranks, each[r], root, kind, kind),
         lambda r: words("allgatherv", each[r], each, kind, kind),
-        lambda r: words("alltoallv", sum(matrix[r]), matrix[r], sum(row[r] for row in matrix), [row[r] for row in matrix], kind, kind),
+        lambda r: words("alltoallv", sum(matrix[r]), matrix[r],
+                        sum(row[r] for row in matrix), [row[r] for row in matrix], kind, kind),
         lambda r: words("reducescatter", shares, flops, 1),
     ])
     for rank, actions in enumerate(lines):
