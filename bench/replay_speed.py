@@ -110,6 +110,7 @@ class Bench:
             sys.exit(f"{pattern}: we predict {ours.result('simulated_time')} s and SimGrid {theirs} s")
         if pattern == "halo":
             self.curves.setdefault("SimGrid", {})[ranks] = peer.cpu / ours.result("actions")
+            self.curves.setdefault("ti, flow", {})[ranks] = ours.per_action()
         return ours, peer
 
     def speed_row(self, pattern: str, ranks: int, steps: int, target: int, peer_rounds: int) -> float:
@@ -131,6 +132,7 @@ class Bench:
         self.speed_row("halo", 4096, 4, 200, 1)
         small, large = best([self.ours(self.text("halo", ranks, 20)) for ranks in (512, 32768)], min(self.rounds, 2))
         self.growth_row("flow: `halo`, 32,768 ranks", large, "512 ranks", small)
+        self.curves["ti, flow"][32768] = large.per_action()
 
     def growth_row(self, case: str, large: Run, base: str, small: Run) -> None:
         growth = large.per_action() / small.per_action()
@@ -187,10 +189,9 @@ class Bench:
         import matplotlib.pyplot as pyplot  # type: ignore[import]
 
         self.beside_simgrid("halo", 64, 50, 1)
-        for model, largest in (("flow", 18), ("loggp", 20)):
-            for ranks in (1 << power for power in (6, 9, 12, 15, 18, 20) if power <= largest):
-                run = self.replay_packed(ranks, max(3, 200000 // ranks), "--model", model).run()
-                self.curves.setdefault(f"ti, {model}", {})[ranks] = run.per_action()
+        for ranks in (1 << power for power in (6, 9, 12, 15, 18, 20)):
+            steps = max(3, 200000 // ranks)
+            self.curves.setdefault("ti, loggp", {})[ranks] = self.replay_packed(ranks, steps, *LOGGP).run().per_action()
         pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "ticc"})
         figure, axes = pyplot.subplots(figsize=(6.4, 3.8), layout="tight")
         for (name, curve), marker in zip(self.curves.items(), "so^"):
