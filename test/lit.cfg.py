@@ -26,6 +26,8 @@ config.environment.update(
     OMPI_MCA_hwloc_base_binding_policy="none",
     UCX_TLS="self,sm",
 )
+# The install test builds a clone, from the compiler cache that this build filled.
+config.environment.update({name: os.environ[name] for name in ("CCACHE_DIR", "XDG_CACHE_HOME") if name in os.environ})
 if os.geteuid() == 0:
     config.environment.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
 
