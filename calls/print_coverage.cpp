@@ -18,7 +18,7 @@ constexpr const char* meaning_texts[] = {
 };
 
 const Names local_calls = {
-#define TI_LOCAL(name) "MPI_" #name,
+#define TI_LOCAL(name) Names::value_type("MPI_" #name),
 #include "calls/local.def"
 };
 
