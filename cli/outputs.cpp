@@ -21,4 +21,21 @@ void refuse_overwriting(const std::string& output, const std::string& input, con
   if (clashes) throw InputError(output, 0, "the trace itself is here; choose another place for the output");
 }
 
+bool run_shared(std::unique_ptr<ProcessGroup> processes, const Warnings& warnings,
+                const std::function<void()>& job) {
+  bool prints = processes == nullptr || processes->rank() == 0;
+  std::exception_ptr failure;
+  try {
+    job();
+  } catch (const std::runtime_error&) {
+    // Every process has the same failure, so they can part in good order.
+    failure = std::current_exception();
+  }
+  processes.reset();
+  if (!prints) return false;
+  print_warnings(warnings.lines());
+  if (failure) std::rethrow_exception(failure);
+  return true;
+}
+
 }  // namespace ti::cli

@@ -1,9 +1,12 @@
 // What the subcommands that write files and warnings have in common.
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <string>
 
 #include "cli/terminal.h"
+#include "support/process_group.h"
 #include "trace/trace.h"
 
 namespace ti::cli {
@@ -23,5 +26,10 @@ auto with_warnings(const Warnings& warnings, Job job) {
     throw;
   }
 }
+
+// Runs a job that `processes` share, if there are any, and leaves their group. True in the one process that
+// is to print the result. Only that one prints the warnings, and throws what the job threw.
+bool run_shared(std::unique_ptr<ProcessGroup> processes, const Warnings& warnings,
+                const std::function<void()>& job);
 
 }  // namespace ti::cli

@@ -43,8 +43,4 @@ void print_error(std::string_view message) {
   fmt::print(stderr, "ti: {} {}\n", styled(stderr, Style::error, "error:"), printable(message));
 }
 
-std::string counted(uint64_t count, const char* noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 }  // namespace ti::cli

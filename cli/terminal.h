@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <cstdio>
 #include <string>
 #include <string_view>
@@ -19,8 +18,5 @@ std::string printable(std::string_view text);
 // To standard error.
 void print_warnings(const std::vector<std::string>& warnings);
 void print_error(std::string_view message);
-
-// "1 rank", "2 ranks"
-std::string counted(uint64_t count, const char* noun);
 
 }  // namespace ti::cli

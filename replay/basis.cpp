@@ -2,12 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "support/text.h"
+
 namespace ti {
 namespace {
-
-std::string counted(uint64_t count, const char* one, const char* many) {
-  return fmt::format("{} {}", count, count == 1 ? one : many);
-}
 
 std::string platform_basis(const Scenario& scenario) {
   const ScenarioOptions& options = scenario.options;
@@ -49,7 +47,7 @@ std::vector<std::string> basis_of(const Prediction& prediction, const Scenario& 
                             "calls are not modelled, and take") +
                     " no time.");
   if (prediction.wildcard_receives != 0)
-    basis.push_back(counted(prediction.wildcard_receives, "wildcard receive", "wildcard receives") +
+    basis.push_back(counted(prediction.wildcard_receives, "wildcard receive") +
                     " could match other senders on another machine.");
   if (prediction.timing_dependent_calls != 0)
     basis.push_back(counted(prediction.timing_dependent_calls, "poll or choice", "polls or choices") +

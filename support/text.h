@@ -1,6 +1,7 @@
 // Small operations on ASCII text.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,11 @@ inline std::string lower_case(std::string_view text) {
   for (char& letter : lower)
     if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
   return lower;
+}
+
+// "1 rank", "2 ranks". `many` is for a plural that takes more than an "s".
+inline std::string counted(uint64_t count, const std::string& one, const std::string& many = "") {
+  return std::to_string(count) + " " + (count == 1 ? one : many.empty() ? one + "s" : many);
 }
 
 }  // namespace ti

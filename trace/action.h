@@ -70,6 +70,17 @@ struct Action {
   bool has(uint16_t bits) const { return (flags & bits) != 0; }
 };
 
+// Whether a collective has a count for each peer in Lists, and not one for all in its Side.
+inline bool lists_send_counts(Collective kind, bool is_root) {
+  using enum Collective;
+  return kind == alltoallv || kind == alltoallw || (kind == scatterv && is_root);
+}
+inline bool lists_recv_counts(Collective kind, bool is_root) {
+  using enum Collective;
+  return kind == alltoallv || kind == alltoallw || kind == allgatherv || kind == reduce_scatter ||
+         (kind == gatherv && is_root);
+}
+
 // The MPI function: the site's, or else the usual one for the action. "compute" and "sleep" for those.
 // The text lives as long as the trace.
 std::string_view call_name(const Action& action);

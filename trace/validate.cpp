@@ -52,19 +52,12 @@ std::string why_bad_collective(const Action& action, Rank rank, const Lists& lis
   bool is_root = comm.is_inter() ? action.root == inter_root : action.root == comm.position_of(rank);
   size_t sends = lists.send_counts.size();
   size_t receives = lists.recv_counts.size();
-  bool fits = true;
-  switch (action.collective) {
-    case Collective::gatherv: fits = !is_root || receives == peers; break;
-    case Collective::scatterv: fits = !is_root || sends == peers; break;
-    case Collective::allgatherv: fits = receives == peers; break;
-    case Collective::alltoallv:
-    case Collective::alltoallw: fits = sends == peers && receives == peers; break;
-    case Collective::reduce_scatter: fits = receives == static_cast<size_t>(local.size); break;
-    case Collective::neighbor:
-      fits = sends == lists.destinations.size() && receives == lists.sources.size();
-      break;
-    default: break;
-  }
+  Collective kind = action.collective;
+  size_t receivers = kind == Collective::reduce_scatter ? local.size : peers;
+  bool fits = kind == Collective::neighbor
+                  ? sends == lists.destinations.size() && receives == lists.sources.size()
+                  : (!lists_send_counts(kind, is_root) || sends == peers) &&
+                        (!lists_recv_counts(kind, is_root) || receives == receivers);
   return fits ? "" : "the collective does not have one count for each rank";
 }
 

@@ -4,6 +4,7 @@
 
 #include "analysis/calibration/calibration.h"
 #include "platform/builtin.h"
+#include "support/text.h"
 
 namespace ti::calibration {
 namespace {
@@ -125,13 +126,13 @@ std::string platform_xml(const Calibration& calibration, uint32_t nodes) {
   return fmt::format(
       "<?xml version=\"1.0\"?>\n"
       "<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n"
-      "<!-- Measured by ti calibrate with {}, on {} ranks and {} node{}. The hosts' speed is nominal. -->\n"
+      "<!-- Measured by ti calibrate with {}, on {} ranks and {}. The hosts' speed is nominal. -->\n"
       "<platform version=\"4.1\">\n"
       "  <config>\n{}{}{}{}  </config>\n"
       "  <zone id=\"calibrated\" routing=\"Full\">\n{}{}  </zone>\n"
       "</platform>\n",
-      measured.library, measured.ranks, measured.nodes, measured.nodes == 1 ? "" : "s",
-      prop("network/crosstraffic", "0"), prop("network/TCP-gamma", "0"), prop("network/weight-S", "0"),
+      measured.library, measured.ranks, counted(measured.nodes, "node"), prop("network/crosstraffic", "0"),
+      prop("network/TCP-gamma", "0"), prop("network/weight-S", "0"),
       protocol_props("smpi/", main.for_simgrid), own_props(calibration),
       calibration.network ? cluster(calibration, nodes) : single_node(measured, main.capacity));
 }

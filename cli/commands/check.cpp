@@ -8,6 +8,7 @@
 #include "cli/terminal.h"
 #include "cli/trace_options.h"
 #include "export/findings.h"
+#include "support/text.h"
 
 namespace ti::cli::check_command {
 namespace {

@@ -11,6 +11,7 @@
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "support/install.h"
+#include "support/text.h"
 #include "trace/native/format.h"
 #include "trace/native/native_trace.h"
 
@@ -145,7 +146,7 @@ void finish_trace(const std::string& folder) {
                     folder));
   TraceInfo info = open_native_trace(folder)->info();
   save_native_symbols(folder);
-  fmt::print(stderr, "ti: recorded {} rank{} in {}{}\n", info.ranks, info.ranks == 1 ? "" : "s", folder,
+  fmt::print(stderr, "ti: recorded {} in {}{}\n", counted(info.ranks, "rank"), folder,
              info.complete ? "" : "; the trace is incomplete");
 }
 

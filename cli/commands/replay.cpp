@@ -5,11 +5,13 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.h"
+#include "cli/outputs.h"
 #include "cli/progress.h"
 #include "cli/scenario_options.h"
 #include "cli/terminal.h"
 #include "cli/trace_options.h"
 #include "replay/basis.h"
+#include "support/text.h"
 #include "support/units.h"
 
 namespace ti::cli::replay_command {
@@ -94,27 +96,19 @@ int run(const Arguments& arguments) {
     warnings.add("the flow model runs on one thread; --model loggp uses more");
 
   std::unique_ptr<ProcessGroup> processes = join_process_group();
-  bool prints = processes == nullptr || processes->rank() == 0;
   if (processes != nullptr && options.model == Model::flow) {
-    if (!prints) return 0;
+    if (processes->rank() != 0) return 0;
     warnings.add("the flow model runs in one process; --model loggp splits the ranks over all");
   } else {
     control.processes = processes.get();
   }
 
-  std::exception_ptr failure;
-  try {
+  bool prints = run_shared(std::move(processes), warnings, [&] {
     ProgressLine progress("replaying");
     control.progress = [&](double share_done) { progress.update(share_done); };
     outcome.prediction = replay(*trace, outcome.scenario, warnings, control);
-  } catch (const std::runtime_error&) {
-    // Every process has the same failure, so they can part in good order.
-    failure = std::current_exception();
-  }
-  processes.reset();
+  });
   if (!prints) return 0;
-  print_warnings(warnings.lines());
-  if (failure) std::rethrow_exception(failure);
 
   if (arguments.has("--json"))
     print_json(outcome, warnings);

@@ -9,6 +9,7 @@
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "cli/trace_options.h"
+#include "support/text.h"
 #include "support/units.h"
 
 namespace ti::cli::stats_command {
@@ -66,7 +67,7 @@ void print_table(std::vector<Row> rows, const char* place_title, size_t top) {
 }
 
 void print_text(const TraceInfo& info, const Stats& stats, size_t top) {
-  fmt::print("{} rank{}, {} actions{}\n", info.ranks, info.ranks == 1 ? "" : "s", stats.actions,
+  fmt::print("{}, {}{}\n", counted(info.ranks, "rank"), counted(stats.actions, "action"),
              stats.complete ? "" : ", incomplete");
   if (!info.library.empty())
     fmt::print("recorded with {}{}\n", printable(info.library),

@@ -60,21 +60,13 @@ int run(const Arguments& arguments) {
     if (arguments.has(name)) refuse_overwriting(arguments.text(name), trace_path(arguments), *trace);
 
   std::unique_ptr<ProcessGroup> processes = join_process_group();
-  bool prints = processes == nullptr || processes->rank() == 0;
+  ProcessGroup* group = processes.get();
   Warnings warnings;
-  std::exception_ptr failure;
-  try {
+  bool prints = run_shared(std::move(processes), warnings, [&] {
     ProgressLine progress("replaying");
-    report::run_sweep(*trace, sweep, threads, processes.get(), warnings,
-                      [&](double done) { progress.update(done); });
-  } catch (const InputError&) {
-    // Every process has the same failure, so they can part in good order.
-    failure = std::current_exception();
-  }
-  processes.reset();
+    report::run_sweep(*trace, sweep, threads, group, warnings, [&](double done) { progress.update(done); });
+  });
   if (!prints) return 0;
-  print_warnings(warnings.lines());
-  if (failure) std::rethrow_exception(failure);
 
   if (arguments.has("--json"))
     fmt::print("{}\n", sweep_as_json(sweep, warnings.lines()));

@@ -8,6 +8,7 @@
 
 #include "replay/replay.h"
 #include "support/error.h"
+#include "support/text.h"
 
 namespace ti::viewers {
 namespace {
@@ -185,8 +186,7 @@ class EventCollector : public Observer {
 }  // namespace
 
 std::string Events::summary() const {
-  return fmt::format("It has {} call{} and {} arrow{}.", calls, calls == 1 ? "" : "s", arrows,
-                     arrows == 1 ? "" : "s");
+  return fmt::format("It has {} and {}.", counted(calls, "call"), counted(arrows, "arrow"));
 }
 
 Events collect_events(const ExportJob& job, Order order) {

@@ -18,19 +18,14 @@ void plan_neighbor(const Action& action, Schedule& schedule) {
 
 // A list counts only where the collective has one, since only there was its length checked.
 Counts send_counts(const Action& action, bool is_root) {
-  using enum Collective;
-  Collective kind = action.collective;
-  bool listed = kind == alltoallv || kind == alltoallw || (kind == scatterv && is_root);
-  if (listed && action.lists != nullptr) return {action.lists->send_counts, action.send.type->size};
+  if (lists_send_counts(action.collective, is_root) && action.lists != nullptr)
+    return {action.lists->send_counts, action.send.type->size};
   return {action.send.count, action.send.type->size};
 }
 
 Counts recv_counts(const Action& action, bool is_root) {
-  using enum Collective;
-  Collective kind = action.collective;
-  bool listed = kind == alltoallv || kind == alltoallw || kind == allgatherv || kind == reduce_scatter ||
-                (kind == gatherv && is_root);
-  if (listed && action.lists != nullptr) return {action.lists->recv_counts, action.recv.type->size};
+  if (lists_recv_counts(action.collective, is_root) && action.lists != nullptr)
+    return {action.lists->recv_counts, action.recv.type->size};
   return {action.recv.count, action.recv.type->size};
 }
 

@@ -7,6 +7,7 @@
 
 #include "support/error.h"
 #include "support/nearest.h"
+#include "support/text.h"
 
 namespace ti {
 namespace {
@@ -86,9 +87,9 @@ void warn_of_shared_cores(const std::vector<HostId>& host_of_rank, const Platfor
     if (counts[host] <= cores) continue;
     return warnings.add(
         fmt::format("ranks share cores: {} ranks run on {} of the platform's {} hosts, and "
-                    "'{}' has {} ranks for {} core{}",
+                    "'{}' has {} ranks for {}",
                     host_of_rank.size(), occupancy(host_of_rank).hosts, platform.hosts().size(),
-                    platform.host_name(host), counts[host], cores, cores == 1 ? "" : "s"));
+                    platform.host_name(host), counts[host], counted(cores, "core")));
   }
 }
 

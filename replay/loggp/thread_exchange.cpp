@@ -3,9 +3,9 @@
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
-#include <thread>
 
 #include "replay/loggp/exchange.h"
+#include "support/parallel.h"
 
 namespace ti::loggp {
 namespace {
@@ -25,8 +25,7 @@ struct Hub {
     std::condition_variable bell;
   };
 
-  explicit Hub(int count)
-      : parts(count), has_core_for_each(parts.size() <= std::thread::hardware_concurrency()) {}
+  explicit Hub(int count) : parts(count), has_core_for_each(count <= usable_cores()) {}
 
   void call(Part& part) {
     if (!std::exchange(part.idle, false)) return;
