@@ -34,17 +34,18 @@ void Ranks::refuse_mismatch(const Post& send, const Post& recv) {
 }
 
 void Ranks::add_needs(StuckRank& stuck, const Lane& lane) {
-  lane.awaited.for_each([&](const Post& post) {
-    if (post.is(trait::complete)) return;
+  for (const Post* awaited : lane.awaited) {
+    const Post& post = *awaited;
+    if (post.is(trait::complete)) continue;
     if (!post.is(trait::background)) {
       bool is_send = post.is(trait::is_send);
       stuck.needs.push_back(
           {is_send, traffic_of(post), is_send ? post.destination : post.source, post.tag, where(post)});
-      return;
+      continue;
     }
     for (const BackgroundLane& other : background_lanes_)
       if (other.request == &post) add_needs(stuck, other);
-  });
+  }
 }
 
 void Ranks::add_stuck(RankState& rank, Reader& reader) {

@@ -150,11 +150,11 @@ class Executor : public Ranks {
       lane.settling = true;
       return false;
     }
-    Post* post = lane.awaited.front();
-    if (post == nullptr) return true;
+    if (lane.awaited.empty()) return true;
     // A small send, mostly.
-    if (post->next_owned == nullptr && post->is(trait::is_send) && post->is(trait::detached)) {
-      let_go(lane.awaited.pop());
+    if (lane.awaited.size() == 1 && lane.awaited[0]->is(trait::is_send) &&
+        lane.awaited[0]->is(trait::detached)) {
+      let_go(lane.awaited.pop_back());
       return true;
     }
     return take_messages(lane);
@@ -162,20 +162,19 @@ class Executor : public Ranks {
 
   // A lane takes its messages in the order that they end, and pays for each before it turns to the next.
   bool take_messages(Lane& lane) {
-    ended_.clear();
-    lane.awaited.drain([&](Post* post) {
-      prefetch(&post->done);
-      if (post->is(trait::acknowledged)) {
-        post->done += post->latency;
-        post->latency *= 2;
-      }
-      ended_.push_back(post);
-    });
-    if (ended_.size() > 1 && (Network::absorbs || costs_.has_overheads())) sort_by_end();
+    std::span<Post*> ended(lane.awaited.begin(), lane.awaited.end());
+    lane.awaited.clear();
+    for (Post* post : ended) prefetch<sizeof(Post)>(post);
+    for (Post* post : ended) {
+      if (!post->is(trait::acknowledged)) continue;
+      post->done += post->latency;
+      post->latency *= 2;
+    }
+    if (ended.size() > 1 && (Network::absorbs || costs_.has_overheads())) sort_by_end(ended);
 
     double time = lane.clock;
     Post* cause = nullptr;
-    for (Post* post : ended_) {
+    for (Post* post : ended) {
       bool received = post->is(trait::costs_receiver);
       if (Network::absorbs && received) network().absorb(lane, *post);
       if (post->done > time) {
@@ -185,7 +184,7 @@ class Executor : public Ranks {
       if (received && costs_.has_overheads()) time += recv_overhead(*post);
     }
     if (cause != nullptr) spend_blocked(lane, *cause);
-    for (Post* post : ended_) {
+    for (Post* post : ended) {
       if (observer_ != nullptr) report_delivered(lane, *post, time);
       let_go(post);
     }
@@ -197,22 +196,22 @@ class Executor : public Ranks {
   }
 
   // Posts that end together keep the program's order.
-  void sort_by_end() {
+  static void sort_by_end(std::span<Post*> ended) {
     constexpr size_t few = 32;
-    if (ended_.size() > few) return sort_many_by_end();
-    for (size_t i = 1; i < ended_.size(); ++i) {
-      Post* post = ended_[i];
+    if (ended.size() > few) return sort_many_by_end(ended);
+    for (size_t i = 1; i < ended.size(); ++i) {
+      Post* post = ended[i];
       size_t j = i;
-      for (; j > 0 && ended_[j - 1]->done > post->done; --j) ended_[j] = ended_[j - 1];
-      ended_[j] = post;
+      for (; j > 0 && ended[j - 1]->done > post->done; --j) ended[j] = ended[j - 1];
+      ended[j] = post;
     }
   }
 
   // The root of a linear collective does this while all other ranks wait, on every thread. Dealing the posts
   // into as many stretches of time first leaves only a few in each to compare.
-  [[gnu::noinline]] void sort_many_by_end() {
+  [[gnu::noinline]] static void sort_many_by_end(std::span<Post*> ended) {
     using Key = std::pair<double, uint32_t>;
-    std::vector<Post*> unsorted = ended_;
+    std::vector<Post*> unsorted(ended.begin(), ended.end());
     std::vector<double> times(unsorted.size());
     std::ranges::transform(unsorted, times.begin(), &Post::done);
     auto [first, last] = std::ranges::minmax(times);
@@ -228,7 +227,7 @@ class Executor : public Ranks {
     for (uint32_t i = 0; i < times.size(); ++i) keys[next[stretch(times[i])]++] = {times[i], i};
     for (size_t i = 0, begin = 0; i < times.size(); begin = next[i++])
       if (next[i] - begin > 1) std::sort(keys.data() + begin, keys.data() + next[i]);
-    for (size_t i = 0; i < keys.size(); ++i) ended_[i] = unsorted[keys[i].second];
+    for (size_t i = 0; i < keys.size(); ++i) ended[i] = unsorted[keys[i].second];
   }
 
   bool poll_work(RankState& rank) {
@@ -299,8 +298,6 @@ class Executor : public Ranks {
 
   // Every rank keeps this much between actions.
   static constexpr size_t most_primitives_kept = 64;
-
-  std::vector<Post*> ended_;
 };
 
 }  // namespace ti::engine

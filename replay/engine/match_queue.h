@@ -32,6 +32,7 @@ class MatchQueue {
   Post* find(const Post& wanted) { return search(wanted, false); }
 
   bool holds_wildcard() const;
+  const Post* front() const { return list_.front(); }
 
   // Empties the queue, and gives its posts oldest first.
   std::vector<Post*> take_all();

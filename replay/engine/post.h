@@ -110,7 +110,10 @@ class PostPool {
 
   Post* take() {
     if (free_ == nullptr) grow();
-    return std::exchange(free_, free_->next_to_match);
+    Post* post = std::exchange(free_, free_->next_to_match);
+    __builtin_prefetch(free_, 1);
+    __builtin_prefetch(reinterpret_cast<const char*>(free_) + 64, 1);
+    return post;
   }
 
   void give_back(Post* post) { post->next_to_match = std::exchange(free_, post); }

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "replay/engine/match_queue.h"
+#include "replay/engine/small_vector.h"
 #include "replay/replay.h"
 
 namespace ti::engine {
@@ -13,8 +14,8 @@ namespace ti::engine {
 struct Lane {
   double clock = 0;
   OwnedPosts posted;
-  OwnedPosts awaited;
-  const Site* site = nullptr;  // Of the action at hand.
+  SmallVector<Post*, 1> awaited;  // Not a list, so that all can be fetched at once.
+  const Site* site = nullptr;     // Of the action at hand.
   uint32_t line = 0;
   uint32_t outstanding = 0;  // Awaited posts that are not complete.
   Rank rank = 0;

@@ -31,7 +31,7 @@ class Ranks {
     if (index < ranks_.size()) reader_->expect_soon(first_ + static_cast<Rank>(index));
   }
   void expect_next(const Lane* lane) const {
-    if (lane->awaited.front() != nullptr) prefetch<sizeof(Post)>(lane->awaited.front());
+    if (lane->awaited.size() == 1) prefetch<sizeof(Post)>(lane->awaited[0]);
     if (!lane->program.primitives.empty()) prefetch(&lane->program.primitives[0]);
     reader_->expect_next(lane->rank);
   }
@@ -54,7 +54,7 @@ class Ranks {
   Post* make_post(Lane& lane, const Primitive& primitive);
   void keep(Lane& lane, Post* post, const Primitive& primitive);
   TI_INLINE void await(Lane& lane, Post* post) {
-    lane.awaited.push(post);
+    lane.awaited.push_back(post);
     if (post->is(trait::complete)) return;
     post->waiter = &lane;
     ++lane.outstanding;

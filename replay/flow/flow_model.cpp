@@ -86,6 +86,7 @@ class FlowModel : public Executor<FlowModel> {
   }
 
   void recv(Post* recv) {
+    if (worth_prefetching() && recv->source >= 0) expect_send_to(recv->source);
     Post* send = match_recv(recv);
     if (send == nullptr) return;
     send->partner = recv;
@@ -110,6 +111,12 @@ class FlowModel : public Executor<FlowModel> {
     return paths_.find(costs_.host_of(source), costs_.host_of(destination)).latency *
                protocol.latency_factor.at(static_cast<double>(protocol.envelope)) +
            job_.scenario.added_latency;
+  }
+
+  // A rank mostly goes on to send to those that it receives from.
+  void expect_send_to(Rank peer) {
+    prefetch(&state_of(peer).receives);
+    prefetch(state_of(std::exchange(expected_peer_, peer)).receives.front());
   }
 
   void run_lanes() {
@@ -142,7 +149,7 @@ class FlowModel : public Executor<FlowModel> {
       flows_.clear();
       latent_.finish(horizon, flows_);
       if (settings_.ordered_messages) std::erase_if(flows_, [this](FlowId flow) { return !has_turn(flow); });
-      sharing_.activate(flows_, now_);
+      sharing_.activate(flows_);
     }
     if (timers_.earliest() < horizon) {
       for (; timers_.earliest() < horizon; timers_.remove(0)) runnable_.push_back(timers_.top().item);
@@ -156,7 +163,7 @@ class FlowModel : public Executor<FlowModel> {
   void start_successors() {
     for (FlowId flow : flows_)
       if (FlowId next = connections_.leave(*post_of_flow_[flow], flow); next != absent)
-        sharing_.activate({&next, 1}, now_);
+        sharing_.activate({&next, 1});
   }
 
   void end_flows() {
@@ -196,7 +203,7 @@ class FlowModel : public Executor<FlowModel> {
     if (latency > 0)
       latent_.push(flow, now_, latency);
     else if (!settings_.ordered_messages || has_turn(flow))
-      sharing_.activate({&flow, 1}, now_);
+      sharing_.activate({&flow, 1});
   }
 
   void end_flow(Post* post) {
@@ -222,6 +229,7 @@ class FlowModel : public Executor<FlowModel> {
 
   double now_ = 0;
   Backoff backoff_;
+  Rank expected_peer_ = 0;
   size_t flows_under_way_ = 0;
   SizeCache<SizeEffects> sizes_;
   PathFinder paths_;

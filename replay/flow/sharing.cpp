@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "replay/engine/prefetch.h"
-
 namespace ti::flow {
 namespace {
 
@@ -18,6 +16,8 @@ Sharing::Sharing(std::span<const Link> links, double bandwidth_scale)
     : platform_links_(links), bandwidth_scale_(bandwidth_scale), slots_(links.size(), absent) {
   // Room that is not used costs only addresses, and growing would copy and leave a hole.
   links_.reserve(std::min<size_t>(links.size(), 1 << 18));
+  flows_.reserve(links_.capacity() * 4);
+  uses_.reserve(flows_.capacity());
 }
 
 Sharing::Slot Sharing::add_slot(LinkId link) {
@@ -28,24 +28,28 @@ Sharing::Slot Sharing::add_slot(LinkId link) {
   return slot;
 }
 
-void Sharing::widen(size_t uses) {
-  std::vector<Use> wider(flows_.size() * uses);
-  for (FlowId flow = 0; flow < flows_.size(); ++flow) std::ranges::copy(uses_of(flow), &wider[flow * uses]);
+void Sharing::widen() {
+  std::vector<UseLine> wider(uses_.size() * 2);
+  size_t lines = size_t{1} << (use_bits_ - 2);
+  for (size_t flow = 0; flow < flows_.size(); ++flow)
+    std::copy_n(&uses_[flow * lines], lines, &wider[flow * lines * 2]);
   uses_ = std::move(wider);
-  stride_ = uses;
+  for (LinkState& link : links_)
+    for (uint32_t i = 0; i < link.flows.size(); ++i) link.flows[i] += flow_of(link.flows[i]) << use_bits_;
+  ++use_bits_;
 }
 
 FlowId Sharing::create(const Demand& demand, double work) {
-  if (demand.weights.size() > stride_) widen(demand.weights.size());
+  while (demand.weights.size() > size_t{1} << use_bits_) widen();
+  auto id = static_cast<FlowId>(flows_.size());
   if (unused_flows_.empty()) {
-    unused_flows_.push_back(static_cast<FlowId>(flows_.size()));
     flows_.emplace_back();
-    uses_.resize(uses_.size() + stride_);
+    uses_.resize(flows_.size() << (use_bits_ - 2));
+  } else {
+    id = unused_flows_.pop_back();
   }
-  FlowId id = unused_flows_.back();
-  unused_flows_.pop_back();
 
-  Use* use = &uses_[size_t{id} * stride_];
+  Use* use = &use_at(id << use_bits_);
   for (const LinkWeight& weight : demand.weights) *use++ = {slot_of(weight.link), 0, weight.weight};
   flows_[id] = {.level = 0,
                 .ceiling = demand.ceiling,
@@ -57,76 +61,66 @@ FlowId Sharing::create(const Demand& demand, double work) {
   return id;
 }
 
-void Sharing::leave(const Use& use) {
-  FlowList& flows = links_[use.link].flows;
-  FlowId moved = flows.pop_back();
-  if (use.position == flows.size()) return;
-  flows[use.position] = moved;
-  Use* other = uses_of(moved).data();
-  while (other->link != use.link) ++other;
-  other->position = use.position;
-}
-
 // When a flow fills a FATPIPE link, all flows on it stop at that level. It matters only if some would
 // otherwise reach a higher one. A flow whose cap comes first, if only by rounding, never fills it.
-void Sharing::note_fatpipe(const Flow& flow, const Use& use) {
+// Returns whether the link is now binding.
+[[gnu::noinline]] bool Sharing::note_fatpipe(const Flow& flow, const Use& use) {
   LinkState& link = links_[use.link];
   double filling_level = link.capacity / use.weight;
   if (!(flow.cap_level < filling_level) && flow.ceiling * slack >= filling_level)
     link.lowest_filling = std::min(link.lowest_filling, filling_level);
   link.highest_ceiling = std::max(link.highest_ceiling, flow.ceiling);
   link.binding = link.highest_ceiling > link.lowest_filling * slack;
+  return link.binding;
 }
 
 template <class Work>
 void Sharing::with_prefetching(std::span<const FlowId> flows, Work work) {
-  constexpr size_t links_in_cache = 2048;
-  if (links_.size() <= links_in_cache) {
-    for (FlowId flow : flows) work(flow);
-    return;
-  }
-  auto prefetch_flow = [this](FlowId flow) {
-    engine::prefetch(&flows_[flow]);
-    engine::prefetch(&flows_[flow].state);
-    engine::prefetch<128>(&uses_[size_t{flow} * stride_]);
-  };
-  auto prefetch_links = [this](FlowId flow) {
-    for (const Use& use : uses_of(flow)) engine::prefetch<128>(&links_[use.link]);
-  };
-  engine::in_stages(flows, prefetch_flow, prefetch_links, work);
+  if (worth_prefetching())
+    engine::in_stages(
+        flows, [this](FlowId flow) { prefetch_flow(flow); }, [this](FlowId flow) { prefetch_links(flow); },
+        work);
+  else
+    std::ranges::for_each(flows, work);
 }
 
-void Sharing::activate(std::span<const FlowId> flows, double now) {
-  with_prefetching(flows, [&](FlowId flow) { add(flow, now); });
-}
-
-void Sharing::add(FlowId id, double now) {
+TI_INLINE void Sharing::add(FlowId id) {
   Flow& flow = flows_[id];
-  double level = flow.ceiling;
+  double ceiling = flow.ceiling;
+  std::span<Use> uses = uses_of(id);
+  LinkState* links = links_.data();
   bool fits = true;
-  for (Use& use : uses_of(id)) {
-    enter(id, use);
-    LinkState& link = links_[use.link];
-    if (link.fatpipe) {
-      note_fatpipe(flow, use);
-      fits &= !link.binding;
-    } else {
-      level = std::min(level, link.level);
-      fits &= link.level == never && link.load + use.weight * flow.ceiling <= link.capacity * slack;
-    }
+  UseId use_id = id << use_bits_;
+  for (Use& use : uses) {
+    LinkState& link = links[use.link];
+    if (link.fatpipe) [[unlikely]]
+      fits &= !note_fatpipe(flow, use);
+    else if (link.level < never || link.load + use.weight * ceiling > link.capacity * slack)
+      fits = false;
+    use.position = link.flows.size();
+    link.flows.push_back(use_id++);
   }
-  if (fits) {
-    flow.level = flow.ceiling;
-    for (const Use& use : uses_of(id)) links_[use.link].load += use.weight * flow.level;
-    return time_at_ceiling(id, now);
-  }
+  if (!fits) return make_room_for(id);
+  flow.level = ceiling;
+  for (const Use& use : uses) links[use.link].load += use.weight * ceiling;
+  fitting_.push_back(id);
+}
+
+// Where the newcomer overloads a link, its flows will probably all have to give way.
+void Sharing::make_room_for(FlowId id) {
   arrivals_.push_back(id);
-  // Where the newcomer overloads a link, its flows will probably all have to give way.
+  double level = flows_[id].ceiling;
+  for (const Use& use : uses_of(id))
+    if (!links_[use.link].fatpipe) level = std::min(level, links_[use.link].level);
   for (const Use& use : uses_of(id)) {
     const LinkState& link = links_[use.link];
-    if (!link.fatpipe && (link.level != never || link.load + use.weight * level > link.capacity * slack))
+    if (!link.fatpipe && (link.level < never || link.load + use.weight * level > link.capacity * slack))
       request_open(use.link, true);
   }
+}
+
+void Sharing::activate(std::span<const FlowId> flows) {
+  with_prefetching(flows, [&](FlowId flow) { add(flow); });
 }
 
 void Sharing::time_at_ceiling(FlowId id, double now) {
@@ -149,13 +143,13 @@ void Sharing::schedule(Slot slot) {
     events_.change(link.timer, end, event_placer());
 }
 
-void Sharing::remove(FlowId id) {
-  Flow& flow = flows_[id];
-  if (flow.state == State::pooled) unpool(id);
+TI_INLINE void Sharing::remove(FlowId id) {
+  if (flows_[id].state == State::pooled) unpool(id);
+  double level = flows_[id].level;
+  LinkState* links = links_.data();
   for (const Use& use : uses_of(id)) {
-    leave(use);
-    LinkState& link = links_[use.link];
-    link.load -= use.weight * flow.level;
+    LinkState& link = links[use.link];
+    leave(link, use);
     if (link.flows.empty() && link.pooled == 0) {
       // Also drops what rounding has left in the load.
       link.load = 0;
@@ -164,9 +158,13 @@ void Sharing::remove(FlowId id) {
       link.binding = false;
       link.lowest_filling = never;
       link.highest_ceiling = 0;
-    } else if (link.level != never || link.binding) {
-      request_open(use.link, false);
+      continue;
     }
+    link.load -= use.weight * level;
+    if (link.binding || (link.level < never && !link.ends.empty()))
+      request_open(use.link, false);
+    else
+      link.level = never;  // No flow can gain from the room.
   }
   unused_flows_.push_back(id);
 }
@@ -187,6 +185,11 @@ void Sharing::finish(double horizon, std::vector<FlowId>& finished) {
     } while (!link.ends.empty() &&
              link.clock_time + (link.ends.earliest() - link.clock) / link.level < horizon);
     schedule(event & ~link_event);
+  }
+  if (worth_prefetching() && !events_.empty()) {
+    uint32_t next = events_.top().item;
+    (next & link_event) != 0 ? engine::prefetch<sizeof(LinkState)>(&links_[next & ~link_event])
+                             : prefetch_flow(next);
   }
   with_prefetching(std::span(finished).subspan(first), [this](FlowId flow) { remove(flow); });
 }

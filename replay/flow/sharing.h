@@ -8,6 +8,7 @@
 // 2. Otherwise only a region is solved again: the flows of the links concerned, and from there the flows
 //    that each full link on their way owns. All other flows keep their levels. If the result gives a link a
 //    lower level than one of those has, that flow joins the region and the solve is repeated.
+//    Changes of one instant that lie far apart are solved one by one.
 //
 // 3. A link times the flows that it owns on a clock of its own, which runs at its level. So a new level
 //    moves one event, not one for each flow.
@@ -23,10 +24,13 @@
 #include <vector>
 
 #include "platform/platform.h"
-#include "replay/flow/flow_list.h"
+#include "replay/engine/prefetch.h"
+#include "replay/engine/small_vector.h"
 #include "replay/flow/time_heap.h"
 
 namespace ti::flow {
+
+using FlowId = uint32_t;
 
 // The link carries this times the flow's level: its load on the link over its penalty.
 struct LinkWeight {
@@ -46,19 +50,23 @@ class Sharing {
 
   // A flow that ends when its level, summed over time, reaches `work`.
   FlowId create(const Demand& demand, double work);
-  void activate(std::span<const FlowId> flows, double now);
+  void activate(std::span<const FlowId> flows);
 
   // Appends the flows that end before `horizon`, and forgets them.
   void finish(double horizon, std::vector<FlowId>& finished);
   // Must follow any activate() or finish() before time moves on.
   void solve(double now) {
     if (!arrivals_.empty() || !to_open_.empty()) solve_region(now);
+    for (FlowId flow : fitting_)
+      if (flows_[flow].owner == absent) time_at_ceiling(flow, now);
+    fitting_.clear();
   }
   double next_end() const { return events_.earliest(); }
 
  private:
   // Indexes links_, which holds only the links that were ever used.
   using Slot = uint32_t;
+  using Ids = engine::SmallVector<uint32_t, 2>;  // Of flows or of slots.
   static constexpr Slot at_ceiling = absent - 1;
   static constexpr uint32_t link_event = 1U << 31;
 
@@ -70,7 +78,13 @@ class Sharing {
     double weight;
   };
 
-  struct Flow {
+  // Indexes all flows' uses. Its high bits are the flow.
+  using UseId = uint32_t;
+  struct alignas(64) UseLine {
+    Use uses[4];
+  };
+
+  struct alignas(64) Flow {
     double level;  // If pooled, the level that it reserves.
     double ceiling;
     double work;  // Level times seconds; up to date only while nothing times the flow.
@@ -82,56 +96,70 @@ class Sharing {
     State state;
   };
 
-  // The first cache line is all that a flow that fits touches; a solve also needs the second.
+  // A flow that fits needs the first two cache lines, a solve the third too, and a full link all four.
   struct alignas(64) LinkState {
     double load = 0;  // Without its pooled flows, and during a solve without the region's.
+    double region_weight = 0;
+    double room = 0;
+    double demand = 0;
     double level = never;
     double capacity = 0;
-    FlowList flows;  // But for those that it pools.
-    uint32_t pooled = 0;
+    uint32_t unfixed = 0;
+    uint32_t region_flows = 0;
+    uint16_t solved_at = 0;  // An instant_.
+    bool touched = false;
+    bool seed = false;  // It has changed, and waits for its solve.
     bool opened = false;
     bool open_all = false;
     bool fatpipe = false;
     // A FATPIPE link is only a cap, unless it has flows that it would hold to another flow's level.
     bool binding = false;
 
-    double room = 0;
-    double demand = 0;
-    double region_weight = 0;
+    engine::SmallVector<UseId, 10> flows;  // But for those that it pools.
+    uint32_t pooled = 0;
+    uint32_t timer = absent;
+
     double next_level = never;
     double pool_weight = 0;
     double pool_limit = never;  // The least level that its pooled flows reserve.
-    uint32_t unfixed = 0;
-    uint32_t region_flows = 0;
-    uint32_t timer = absent;
-    bool touched = false;
     uint8_t pooling_pause = 0;  // Solves to let pass before it tries to pool flows again.
-
-    double clock = 0;
-    double clock_time = 0;
-    TimeHeap<FlowId> ends;  // Of the flows that it owns, by its clock.
     // Of a FATPIPE link, since it was last idle.
     double lowest_filling = never;
     double highest_ceiling = 0;
+    double clock = 0;
+    double clock_time = 0;
 
-    bool constrains() const { return !fatpipe || binding; }
+    TimeHeap<FlowId> ends;  // Of the flows that it owns, by its clock.
   };
+  static_assert(sizeof(LinkState) == 256);
 
-  std::span<Use> uses_of(FlowId flow) { return {&uses_[size_t{flow} * stride_], flows_[flow].use_count}; }
+  FlowId flow_of(UseId use) const { return use >> use_bits_; }
+  Use& use_at(UseId use) { return reinterpret_cast<Use*>(uses_.data())[use]; }
+  std::span<Use> uses_of(FlowId flow) { return {&use_at(flow << use_bits_), flows_[flow].use_count}; }
   Slot slot_of(LinkId link) { return slots_[link] != absent ? slots_[link] : add_slot(link); }
-  Slot add_slot(LinkId link);
-  void widen(size_t uses);
-  void enter(FlowId flow, Use& use) {
-    use.position = links_[use.link].flows.size();
-    links_[use.link].flows.push_back(flow);
+  [[gnu::noinline]] Slot add_slot(LinkId link);
+  [[gnu::noinline]] void widen();
+  void leave(LinkState& link, const Use& use) {
+    uint32_t position = use.position;
+    UseId moved = link.flows.pop_back();
+    link.flows[position] = moved;
+    use_at(moved).position = position;
   }
-  void leave(const Use& use);
-  void note_fatpipe(const Flow& flow, const Use& use);
+  bool note_fatpipe(const Flow& flow, const Use& use);
+  bool worth_prefetching() const { return links_.size() > 2048; }
+  void prefetch_flow(FlowId flow) {
+    engine::prefetch(&flows_[flow]);
+    engine::prefetch(&use_at(flow << use_bits_));
+  }
+  void prefetch_links(FlowId flow) {
+    for (const Use& use : uses_of(flow)) engine::prefetch<sizeof(LinkState)>(&links_[use.link]);
+  }
   template <class Work>
   void with_prefetching(std::span<const FlowId> flows, Work work);
-  void add(FlowId flow, double now);
+  void add(FlowId flow);
+  void make_room_for(FlowId flow);
   void remove(FlowId flow);
-  void request_open(Slot slot, bool all) {
+  TI_INLINE void request_open(Slot slot, bool all) {
     LinkState& link = links_[slot];
     link.open_all |= all;
     if (!std::exchange(link.opened, true)) to_open_.push_back(slot);
@@ -139,7 +167,10 @@ class Sharing {
 
   // In sharing_solve.cpp.
   void solve_region(double now);
+  void solve_separately(double now);
+  void solve_open(double now);
   void grow_region();
+  void double_region();
   void touch(Slot link);
   void set_free(FlowId flow);
   void add_to_region(FlowId flow);
@@ -147,7 +178,7 @@ class Sharing {
   void fill();
   void fill_few();
   void fill_many();
-  double level_of(const LinkState& link) const;
+  double level_of(const LinkState& link);
   bool fix_capped(const LinkState& link, double level);
   void saturate(Slot link, double level);
   void fix(FlowId flow, Slot owner, double level);
@@ -172,20 +203,25 @@ class Sharing {
   std::vector<Slot> slots_;
   std::vector<LinkState> links_;
   std::vector<Flow> flows_;
-  std::vector<Use> uses_;  // stride_ for each flow.
-  size_t stride_ = 4;
-  std::vector<FlowId> unused_flows_;
+  std::vector<UseLine> uses_;
+  uint32_t use_bits_ = 2;  // Each flow has room for 2 to this power.
+  Ids unused_flows_;
   TimeHeap<uint32_t> events_;  // Flows at their ceilings, and links that own flows.
 
+  Ids fitting_;  // Not timed until the solve, as later arrivals often slow them.
+
   // The region.
-  std::vector<FlowId> arrivals_;
-  std::vector<FlowId> free_;
+  Ids arrivals_;
+  Ids free_;
   size_t unfixed_flows_ = 0;
   double lowest_ceiling_ = 0;
-  std::vector<Slot> touched_;
-  std::vector<Slot> to_open_;
-  std::vector<Slot> retimed_;
-  std::vector<FlowId> intruders_;
+  Ids touched_;
+  Ids to_open_;
+  Ids seeds_;
+  uint16_t instant_ = 0;
+  int64_t fresh_links_ = 0;  // Solved for the first time in this instant, less those solved again.
+  Ids retimed_;
+  Ids intruders_;
   std::vector<Slot> may_fill_;
   TimeHeap<Slot> by_level_;
 };

@@ -11,6 +11,9 @@ namespace {
 // Levels this close are equal but for rounding.
 constexpr double same_level = 1e-11;
 constexpr size_t few_links = 24;
+constexpr size_t few_seeds = 4;
+constexpr int plain_repeats = 4;
+constexpr int fresh_link_credit = 3;
 constexpr size_t least_pool = 16;
 constexpr uint8_t solves_between_pooling = 15;
 constexpr double pool_reserve = 2;
@@ -18,24 +21,64 @@ constexpr double pool_reserve = 2;
 }  // namespace
 
 void Sharing::solve_region(double now) {
-  for (FlowId flow : arrivals_) set_free(flow);
+  if (to_open_.size() > few_seeds) solve_separately(now);
+  for (FlowId flow : arrivals_)
+    if (flows_[flow].owner == absent) set_free(flow);
   arrivals_.clear();
-  do {
+  if (!free_.empty() || !to_open_.empty()) solve_open(now);
+}
+
+// Small regions stay in the cache, and a repeat for an intruder costs only its own region. Should they keep
+// running into the same links, the rest are left to be solved as one.
+void Sharing::solve_separately(double now) {
+  std::swap(seeds_, to_open_);
+  for (Slot slot : seeds_) {
+    links_[slot].opened = false;
+    links_[slot].seed = true;
+  }
+  ++instant_;
+  fresh_links_ = 0;
+  for (Slot slot : seeds_) {
+    if (!links_[slot].seed) continue;
+    touch(slot);
+    if (fresh_links_ >= 0) solve_open(now);
+  }
+  seeds_.clear();
+}
+
+void Sharing::solve_open(double now) {
+  for (int repeats = 0; repeats == 0 || !intruders_.empty(); ++repeats) {
     for (FlowId flow : intruders_) set_free(flow);
     intruders_.clear();
+    if (repeats > plain_repeats) double_region();
     grow_region();
     fill();
-  } while (!intruders_.empty());
+  }
   commit(now);
 }
 
-inline void Sharing::touch(Slot slot) {
+// In a chain of links, each repeat would find just the next intruder, and the cost would be quadratic.
+void Sharing::double_region() {
+  size_t wanted = 2 * free_.size();
+  for (size_t next = 0; next < touched_.size(); ++next) {
+    const LinkState& link = links_[touched_[next]];
+    for (uint32_t i = 0; i < link.flows.size() && free_.size() < wanted; ++i)
+      set_free(flow_of(link.flows[i]));
+  }
+}
+
+TI_INLINE void Sharing::touch(Slot slot) {
   LinkState& link = links_[slot];
   link.touched = true;
   link.region_weight = 0;
   link.region_flows = 0;
+  fresh_links_ += std::exchange(link.solved_at, instant_) == instant_ ? -1 : fresh_link_credit;
   touched_.push_back(slot);
-  if (link.level != never || link.binding) request_open(slot, false);
+  if (std::exchange(link.seed, false) || link.level < never || link.binding) {
+    request_open(slot, false);
+    if (worth_prefetching())
+      for (UseId use : link.flows) prefetch_flow(flow_of(use));
+  }
 }
 
 inline void Sharing::set_free(FlowId id) {
@@ -47,12 +90,16 @@ void Sharing::add_to_region(FlowId id) {
   if (flow.state == State::pooled) unpool(id);
   flow.state = State::unfixed;
   free_.push_back(id);
+  if (worth_prefetching()) {
+    prefetch_links(id);
+    if (flow.owner == at_ceiling) engine::prefetch(&events_.entries()[flow.timer]);
+  }
   double level = flow.level;
   LinkState* links = links_.data();
   for (Use use : uses_of(id)) {
     LinkState& link = links[use.link];
     if (!link.touched) touch(use.link);
-    link.load -= use.weight * level;
+    link.load += use.weight * -level;
     link.region_weight += use.weight;
     ++link.region_flows;
   }
@@ -60,18 +107,17 @@ void Sharing::add_to_region(FlowId id) {
 
 void Sharing::grow_region() {
   while (!to_open_.empty()) {
-    Slot slot = to_open_.back();
-    to_open_.pop_back();
+    Slot slot = to_open_.pop_back();
     LinkState& link = links_[slot];
     if (!link.touched) touch(slot);
     if (link.region_flows == link.flows.size()) continue;
     if (link.open_all || link.binding) {
-      for (uint32_t i = 0; i < link.flows.size(); ++i) set_free(link.flows[i]);
+      for (uint32_t i = 0; i < link.flows.size(); ++i) set_free(flow_of(link.flows[i]));
     } else if (link.pooled == 0) {
       for (const auto& end : link.ends.entries()) set_free(end.item);
     } else {
       for (uint32_t i = 0; i < link.flows.size(); ++i)
-        if (flows_[link.flows[i]].owner == slot) set_free(link.flows[i]);
+        if (FlowId flow = flow_of(link.flows[i]); flows_[flow].owner == slot) set_free(flow);
     }
   }
 }
@@ -80,7 +126,8 @@ void Sharing::unpool(FlowId id) {
   Flow& flow = flows_[id];
   LinkState& owner = links_[flow.owner];
   Use& use = *std::ranges::find(uses_of(id), flow.owner, &Use::link);
-  enter(id, use);
+  use.position = owner.flows.size();
+  owner.flows.push_back(static_cast<UseId>(&use - &use_at(0)));
   owner.load += use.weight * flow.level;
   owner.pool_weight -= use.weight;
   flow.state = State::held;
@@ -89,15 +136,11 @@ void Sharing::unpool(FlowId id) {
   owner.pool_limit = never;
 }
 
-inline double Sharing::level_of(const LinkState& link) const {
+inline double Sharing::level_of(const LinkState& link) {
   if (!link.fatpipe) return std::max(link.room, 0.0) / link.demand;
   double heaviest = 0;
-  for (FlowId flow : link.flows) {
-    if (flows_[flow].state != State::unfixed) continue;
-    const Use* use = &uses_[size_t{flow} * stride_];
-    while (&links_[use->link] != &link) ++use;
-    heaviest = std::max(heaviest, use->weight);
-  }
+  for (UseId use : link.flows)
+    if (flows_[flow_of(use)].state == State::unfixed) heaviest = std::max(heaviest, use_at(use).weight);
   return link.capacity / heaviest;
 }
 
@@ -202,7 +245,8 @@ inline void Sharing::fix(FlowId id, Slot owner, double level) {
 inline bool Sharing::fix_capped(const LinkState& link, double level) {
   if (level * (1 + same_level) < lowest_ceiling_) return false;
   bool any = false;
-  for (FlowId id : link.flows) {
+  for (UseId use : link.flows) {
+    FlowId id = flow_of(use);
     const Flow& flow = flows_[id];
     if (flow.state != State::unfixed) continue;
     bool capped = link.fatpipe ? flow.cap_level < level || flow.ceiling < level * (1 - same_level)
@@ -217,7 +261,8 @@ inline bool Sharing::fix_capped(const LinkState& link, double level) {
 inline void Sharing::saturate(Slot slot, double level) {
   LinkState& link = links_[slot];
   link.next_level = level;
-  for (FlowId id : link.flows) {
+  for (UseId use : link.flows) {
+    FlowId id = flow_of(use);
     const Flow& flow = flows_[id];
     if (flow.state == State::unfixed)
       fix(id, slot, level);
@@ -253,7 +298,7 @@ void Sharing::pool_flows(Slot slot) {
   uint32_t before = link.flows.size();
   // From the back, since a pooled flow leaves the list.
   for (uint32_t i = before; i-- > 0;)
-    if (flows_[link.flows[i]].owner == slot) try_pooling(link.flows[i]);
+    if (FlowId flow = flow_of(link.flows[i]); flows_[flow].owner == slot) try_pooling(flow);
   if (link.flows.size() >= least_pool && link.flows.size() > before / 2)
     link.pooling_pause = solves_between_pooling;
 }
@@ -274,7 +319,7 @@ void Sharing::try_pooling(FlowId id) {
       link.load += use.weight * (reserve - flow.level);
       continue;
     }
-    leave(use);
+    leave(link, use);
     link.load -= use.weight * flow.level;
     link.pool_weight += use.weight;
     link.pool_limit = std::min(link.pool_limit, reserve);

@@ -2,7 +2,8 @@
 
 #include <cstdint>
 #include <limits>
-#include <vector>
+
+#include "replay/engine/small_vector.h"
 
 namespace ti::flow {
 
@@ -24,14 +25,13 @@ class TimeHeap {
 
   bool empty() const { return entries_.empty(); }
   size_t size() const { return entries_.size(); }
-  const Entry& top() const { return entries_.front(); }
+  const Entry& top() const { return entries_[0]; }
   double earliest() const { return empty() ? never : top().key; }
-  const std::vector<Entry>& entries() const { return entries_; }
-  void clear() { entries_.clear(); }
+  const auto& entries() const { return entries_; }
 
   template <class Placed = Untracked>
   void push(double key, Item item, Placed placed = {}) {
-    entries_.push_back({key, item});
+    entries_.append();
     sift_up(entries_.size() - 1, {key, item}, placed);
   }
 
@@ -44,8 +44,7 @@ class TimeHeap {
 
   template <class Placed = Untracked>
   void remove(size_t index, Placed placed = {}) {
-    Entry last = entries_.back();
-    entries_.pop_back();
+    Entry last = entries_.pop_back();
     if (index < entries_.size()) put(index, last, placed);
   }
 
@@ -73,7 +72,7 @@ class TimeHeap {
 
   template <class Placed>
   void sift_down(size_t index, Entry entry, Placed placed) {
-    const Entry* entries = entries_.data();
+    const Entry* entries = entries_.begin();
     size_t size = entries_.size();
     for (size_t first = index * 4 + 1; first < size; first = index * 4 + 1) {
       size_t least = first;
@@ -93,7 +92,7 @@ class TimeHeap {
     set(index, entry, placed);
   }
 
-  std::vector<Entry> entries_;
+  engine::SmallVector<Entry, 3> entries_;
 };
 
 }  // namespace ti::flow

@@ -212,20 +212,18 @@ class LogGpModel : public Executor<LogGpModel> {
   }
 
   // Ranks do alike and mostly wake in order, so when one wakes to many posts, the next one's are wanted soon.
-  // They are a linked list: fetching one for each post made meanwhile hides the misses.
+  // Fetching one for each post made meanwhile hides the misses.
   void expect_neighbour(const Lane& lane) {
-    const Post* first = lane.awaited.front();
-    if (first == nullptr || first->next_owned == nullptr || lane.rank + 2 >= end_) return;
-    warming_ = state_of(lane.rank + 1).awaited.front();
-    prefetch<sizeof(Post)>(warming_);
+    if (lane.awaited.size() < 2 || lane.rank + 2 >= end_) return;
+    warming_ = &state_of(lane.rank + 1);
+    warmed_ = 0;
+    prefetch<128>(warming_->awaited.begin());
     prefetch<sizeof(RankState)>(&state_of(lane.rank + 2));
   }
 
-  // The post may have been freed since, but the pool keeps its memory.
   TI_INLINE void warm_up() {
-    if (warming_ == nullptr) return;
-    warming_ = warming_->next_owned;
-    prefetch<sizeof(Post)>(warming_);
+    if (warming_ != nullptr && warmed_ < warming_->awaited.size())
+      prefetch<sizeof(Post)>(warming_->awaited[warmed_++]);
   }
 
   void run_lanes() {
@@ -338,7 +336,8 @@ class LogGpModel : public Executor<LogGpModel> {
   double gap_;
   std::vector<double> slowdowns_;
   std::vector<Lane*> parked_;
-  const Post* warming_ = nullptr;
+  const Lane* warming_ = nullptr;
+  uint32_t warmed_ = 0;
   std::priority_queue<Turn> turns_;
   std::unordered_map<Rank, size_t> held_;  // By receiver.
   uint64_t sends_held_ = 0;

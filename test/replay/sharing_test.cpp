@@ -94,7 +94,7 @@ std::vector<double> tuned_ends(const Case& input) {
     for (; begun < ends.size() && input.flows[begun].start <= now; ++begun) {
       FlowId flow = sharing.create(input.flows[begun].demand, input.flows[begun].work);
       index_of[flow] = begun;
-      sharing.activate({&flow, 1}, now);
+      sharing.activate({&flow, 1});
     }
     sharing.solve(now);
   }
