@@ -34,6 +34,8 @@ class FileWindow {
   // Keeps what is unread and reads on, in a larger buffer if that fills over half of it. False at the end.
   // Throws InputError.
   bool refill();
+  // The same, for one who has its file open.
+  bool refill_from(const File& file);
   // Refills until `bytes` are unread. False if the end comes first.
   bool ensure(size_t bytes) {
     while (unread().size() < bytes)
@@ -54,8 +56,6 @@ class FileWindow {
   const std::string& path() const { return file_ != nullptr ? file_->path() : path_; }
 
  private:
-  bool refill_from(const File& file);
-
   static constexpr char nothing[padding] = {};
   const char* cursor_ = nothing;
   const char* limit_ = nothing;

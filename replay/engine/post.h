@@ -5,7 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "replay/engine/primitive.h"
+#include "replay/engine/prefetch.h"
+#include "replay/engine/small_vector.h"
 #include "replay/observer.h"
 
 namespace ti::engine {
@@ -109,17 +110,16 @@ class PostPool {
   explicit PostPool(bool observed) : observed_(observed) {}
 
   Post* take() {
-    if (free_ == nullptr) grow();
-    Post* post = std::exchange(free_, free_->next_to_match);
-    __builtin_prefetch(free_, 1);
-    __builtin_prefetch(reinterpret_cast<const char*>(free_) + 64, 1);
-    return post;
+    if (free_.size() <= lead) grow();
+    prefetch<sizeof(Post)>(free_[free_.size() - 1 - lead]);
+    return free_.pop_back();
   }
 
-  void give_back(Post* post) { post->next_to_match = std::exchange(free_, post); }
+  void give_back(Post* post) { free_.push_back(post); }
 
  private:
   static constexpr size_t block_size = 256;
+  static constexpr size_t lead = 4;
 
   template <class Kind>
   void add_block(std::vector<std::unique_ptr<Kind[]>>& blocks) {
@@ -130,7 +130,7 @@ class PostPool {
   [[gnu::noinline]] void grow() { observed_ ? add_block(observed_blocks_) : add_block(blocks_); }
 
   bool observed_;
-  Post* free_ = nullptr;
+  SmallVector<Post*, 1> free_;
   std::vector<std::unique_ptr<Post[]>> blocks_;
   std::vector<std::unique_ptr<ObservedPost[]>> observed_blocks_;
 };

@@ -14,8 +14,7 @@ namespace ti::engine {
 struct Lane {
   double clock = 0;
   OwnedPosts posted;
-  SmallVector<Post*, 1> awaited;  // Not a list, so that all can be fetched at once.
-  const Site* site = nullptr;     // Of the action at hand.
+  const Site* site = nullptr;  // Of the action at hand.
   uint32_t line = 0;
   uint32_t outstanding = 0;  // Awaited posts that are not complete.
   Rank rank = 0;
@@ -25,6 +24,7 @@ struct Lane {
   Activity activity = Activity::blocked;  // Flow: what it is suspended in.
   uint8_t sends_ahead = 0;                // LogGP: eager sends since it last had to receive.
   Program program;
+  SmallVector<Post*, 13> awaited;  // Not a list, so that all can be fetched at once.
 
   // LogGP: when its interface can next send, and the busy stretch of its receiving side.
   double send_free = 0;

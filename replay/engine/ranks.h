@@ -31,7 +31,7 @@ class Ranks {
     if (index < ranks_.size()) reader_->expect_soon(first_ + static_cast<Rank>(index));
   }
   void expect_next(const Lane* lane) const {
-    if (lane->awaited.size() == 1) prefetch<sizeof(Post)>(lane->awaited[0]);
+    if (!lane->awaited.empty()) prefetch<sizeof(Post)>(lane->awaited[0]);
     if (!lane->program.primitives.empty()) prefetch(&lane->program.primitives[0]);
     reader_->expect_next(lane->rank);
   }

@@ -46,7 +46,7 @@ class SmallVector {
   }
 
   [[gnu::noinline]] void grow() {
-    capacity_ = std::max(capacity_ * 2, 14U);
+    capacity_ = capacity_ * 2;
     auto* larger = new Item[capacity_];
     std::copy(begin(), end(), larger);
     release();

@@ -115,8 +115,9 @@ class FlowModel : public Executor<FlowModel> {
 
   // A rank mostly goes on to send to those that it receives from.
   void expect_send_to(Rank peer) {
+    prefetch(&state_of(peer).sends_to_it);
     prefetch(&state_of(peer).receives);
-    prefetch(state_of(std::exchange(expected_peer_, peer)).receives.front());
+    if (const Post* first = state_of(std::exchange(expected_peer_, peer)).receives.front()) prefetch(first);
   }
 
   void run_lanes() {
@@ -175,7 +176,8 @@ class FlowModel : public Executor<FlowModel> {
         flows_, [this](FlowId flow) { prefetch<sizeof(Post)>(post_of_flow_[flow]); },
         [&](FlowId flow) { prefetch_partner(post_of_flow_[flow]); },
         [this](FlowId flow) {
-          if (const Post* recv = post_of_flow_[flow]->partner) prefetch(recv->waiter);
+          const Post* recv = post_of_flow_[flow]->partner;
+          if (recv != nullptr && recv->waiter != nullptr) prefetch(recv->waiter);
         },
         [this](FlowId flow) { end_flow(post_of_flow_[flow]); });
   }

@@ -169,10 +169,22 @@ TI_INLINE void Sharing::remove(FlowId id) {
   unused_flows_.push_back(id);
 }
 
+// The next event is one of the first one's children in the heap.
+void Sharing::prefetch_next_events() {
+  for (size_t i = 1; i < std::min<size_t>(events_.size(), 5); ++i) {
+    uint32_t event = events_.entries()[i].item;
+    if ((event & link_event) != 0)
+      engine::prefetch<sizeof(LinkState)>(&links_[event & ~link_event]);
+    else
+      prefetch_flow(event);
+  }
+}
+
 void Sharing::finish(double horizon, std::vector<FlowId>& finished) {
   size_t first = finished.size();
   while (events_.earliest() < horizon) {
     uint32_t event = events_.top().item;
+    if (worth_prefetching()) prefetch_next_events();
     if ((event & link_event) == 0) {
       events_.remove(0, event_placer());
       finished.push_back(event);
@@ -185,11 +197,6 @@ void Sharing::finish(double horizon, std::vector<FlowId>& finished) {
     } while (!link.ends.empty() &&
              link.clock_time + (link.ends.earliest() - link.clock) / link.level < horizon);
     schedule(event & ~link_event);
-  }
-  if (worth_prefetching() && !events_.empty()) {
-    uint32_t next = events_.top().item;
-    (next & link_event) != 0 ? engine::prefetch<sizeof(LinkState)>(&links_[next & ~link_event])
-                             : prefetch_flow(next);
   }
   with_prefetching(std::span(finished).subspan(first), [this](FlowId flow) { remove(flow); });
 }

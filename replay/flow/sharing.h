@@ -96,7 +96,7 @@ class Sharing {
     State state;
   };
 
-  // A flow that fits needs the first two cache lines, a solve the third too, and a full link all four.
+  // A flow that fits needs the first two cache lines, a solve the third too, and a full link all five.
   struct alignas(64) LinkState {
     double load = 0;  // Without its pooled flows, and during a solve without the region's.
     double region_weight = 0;
@@ -131,7 +131,7 @@ class Sharing {
 
     TimeHeap<FlowId> ends;  // Of the flows that it owns, by its clock.
   };
-  static_assert(sizeof(LinkState) == 256);
+  static_assert(sizeof(LinkState) == 320);
 
   FlowId flow_of(UseId use) const { return use >> use_bits_; }
   Use& use_at(UseId use) { return reinterpret_cast<Use*>(uses_.data())[use]; }
@@ -154,6 +154,7 @@ class Sharing {
   void prefetch_links(FlowId flow) {
     for (const Use& use : uses_of(flow)) engine::prefetch<sizeof(LinkState)>(&links_[use.link]);
   }
+  void prefetch_next_events();
   template <class Work>
   void with_prefetching(std::span<const FlowId> flows, Work work);
   void add(FlowId flow);

@@ -92,7 +92,7 @@ void Sharing::add_to_region(FlowId id) {
   free_.push_back(id);
   if (worth_prefetching()) {
     prefetch_links(id);
-    if (flow.owner == at_ceiling) engine::prefetch(&events_.entries()[flow.timer]);
+    if (flow.owner == at_ceiling) events_.prefetch(flow.timer);
   }
   double level = flow.level;
   LinkState* links = links_.data();

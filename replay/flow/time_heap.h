@@ -29,6 +29,12 @@ class TimeHeap {
   double earliest() const { return empty() ? never : top().key; }
   const auto& entries() const { return entries_; }
 
+  // Before a change or a removal at `index`.
+  void prefetch(size_t index) const {
+    for (size_t near : {index, (index - (index != 0)) / 4, index * 4 + 2})
+      __builtin_prefetch(entries_.begin() + near);
+  }
+
   template <class Placed = Untracked>
   void push(double key, Item item, Placed placed = {}) {
     entries_.append();
@@ -92,7 +98,7 @@ class TimeHeap {
     set(index, entry, placed);
   }
 
-  engine::SmallVector<Entry, 3> entries_;
+  engine::SmallVector<Entry, 7> entries_;
 };
 
 }  // namespace ti::flow

@@ -217,7 +217,6 @@ class LogGpModel : public Executor<LogGpModel> {
     if (lane.awaited.size() < 2 || lane.rank + 2 >= end_) return;
     warming_ = &state_of(lane.rank + 1);
     warmed_ = 0;
-    prefetch<128>(warming_->awaited.begin());
     prefetch<sizeof(RankState)>(&state_of(lane.rank + 2));
   }
 

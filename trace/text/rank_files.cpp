@@ -34,10 +34,8 @@ void make_room_for_descriptors(int64_t files) {
   if (int spare = fcntl(STDERR_FILENO, F_DUPFD, static_cast<int>(highest)); spare >= 0) close(spare);
 }
 
-// Null if there is no descriptor to spare.
-std::shared_ptr<const File> keep_open(const std::string& path) {
-  if (spare_descriptors() <= 0) return nullptr;
-  auto* file = new File(File::open(path));
+std::shared_ptr<const File> keep_open(File opened) {
+  auto* file = new File(std::move(opened));
   --spare_descriptors();
   return {file, [](const File* kept) {
             delete kept;
@@ -77,9 +75,16 @@ class RankFiles : public Layout {
 
  private:
   RankLines open(const std::string& path, Rank rank, size_t capacity) const {
-    RankLines lines{.rank = rank, .layout = this, .file = keep_open(path)};
-    FileWindow window = lines.file != nullptr ? FileWindow(*lines.file, 0, FileWindow::file_end, capacity)
-                                              : FileWindow(path, 0, FileWindow::file_end, capacity);
+    RankLines lines{.rank = rank, .layout = this};
+    File file = File::open(path);
+    uint64_t size = file.size();
+    FileWindow window(path, 0, size, capacity);
+    if (size > capacity && spare_descriptors() > 0) {
+      lines.file = keep_open(std::move(file));
+      window = FileWindow(*lines.file, 0, size, capacity);
+    } else {
+      window.refill_from(file);
+    }
     lines.window = spool_.plain(std::move(window), path, capacity);
     return lines;
   }

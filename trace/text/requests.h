@@ -53,7 +53,10 @@ class PendingKeys {
  public:
   uint64_t size() const { return recent_.size() + older_size_; }
 
-  void prefetch() const { __builtin_prefetch(recent_.data() + recent_.size(), 1); }
+  void prefetch() const {
+    // Fetching from a null pointer is harmless, but costs a walk of the page tables.
+    if (recent_.capacity() != 0) __builtin_prefetch(recent_.data() + recent_.size(), 1);
+  }
 
   [[gnu::always_inline]] void add(RequestKey key) {
     if (recent_.size() == recent_.capacity()) make_room();
