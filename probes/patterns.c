@@ -134,6 +134,33 @@ double recv_call(const Pair* pair, int bytes, int repetitions) {
   return total / repetitions - clock_cost();
 }
 
+// Stays outside MPI, and adds up the jumps of the clock.
+static double time_lost_in(double seconds) {
+  double least_jump = 10 * clock_cost() + 2e-7;
+  double lost = 0;
+  for (double last = MPI_Wtime(), end = last + seconds; last < end;) {
+    double now = MPI_Wtime();
+    if (now - last > least_jump) lost += now - last;
+    last = now;
+  }
+  return lost;
+}
+
+double interrupted(const Pair* pair, int bytes, int repetitions) {
+  double pause = round_trips(pair, bytes, 0, 1);
+  if (!pair->leads) return echo(pair, bytes, 0, repetitions);
+  double total = 0;
+  for (int i = 0; i < repetitions; ++i) {
+    double start = MPI_Wtime();
+    send_data(pair, bytes);
+    double left = pause - (MPI_Wtime() - start);
+    total += time_lost_in(left);
+    receive_data(pair, 0);
+    total -= time_lost_in(left);  // The system's own interruptions.
+  }
+  return total / repetitions;
+}
+
 // The follower stays inside MPI, but posts the receive only when it is told the outcome.
 static int leaves_unasked(const Pair* pair, int bytes) {
   double patience = 0.02 + 2 * round_trips(pair, bytes, 0, 1);

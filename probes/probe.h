@@ -33,6 +33,8 @@ double recv_call(const Pair* pair, int bytes,
 double answered(const Pair* pair, int bytes, int repetitions);  // A message, and an empty answer.
 double answered_after_rest(const Pair* pair, int bytes,
                            int repetitions);  // The same on a link that was idle.
+// What a rank loses of its core, from the end of MPI_Send until the message has arrived.
+double interrupted(const Pair* pair, int bytes, int repetitions);
 int train_length(int bytes);
 
 // The largest message whose send completes before its receive is posted; -1 if there is none.

@@ -28,6 +28,8 @@ struct Step {
 // A schedule ends with an implied wait_all.
 class Schedule {
  public:
+  explicit Schedule(bool receives_first = false) : receives_first_(receives_first) {}
+
   void isend(Rank peer, int64_t bytes) { steps_.push_back({Step::Op::isend, peer, bytes}); }
   void irecv(Rank peer) { steps_.push_back({Step::Op::irecv, peer}); }
   void send(Rank peer, int64_t bytes) { steps_.push_back({Step::Op::send, peer, bytes}); }
@@ -38,8 +40,9 @@ class Schedule {
   void copy(int64_t bytes) { steps_.push_back({Step::Op::copy, 0, bytes}); }
 
   void sendrecv(Rank destination, int64_t bytes, Rank source) {
+    if (receives_first_) irecv(source);
     isend(destination, bytes);
-    irecv(source);
+    if (!receives_first_) irecv(source);
     wait_all();
   }
 
@@ -47,6 +50,7 @@ class Schedule {
   const std::vector<Step>& steps() const { return steps_; }
 
  private:
+  bool receives_first_;
   std::vector<Step> steps_;
 };
 

@@ -55,6 +55,9 @@ struct Protocol {
   double connect_time = 0;   // From the first message to a rank until it can take any.
   // The bytes that a link which has been idle lets through at once, as a token bucket does.
   double burst = 0;
+  // If not 0, messages go through a byte stream that takes this much from a sender at once, as TCP does.
+  double send_buffer = 0;
+  double send_load = 0;  // The share of its core that a rank loses while its messages are on the wire.
 
   // Up to `limit` bytes a message is sent eagerly, and above by rendezvous.
   void set_eager_limit(int64_t limit) { eager_below = detached_below = limit + 1; }
@@ -79,7 +82,8 @@ struct Settings {
 
   // Messages from one rank to another move one after the other, as on a connection, not side by side.
   bool ordered_messages = false;
-  int32_t shared_cores = 0;  // If not 0, all hosts are parts of one machine with this many cores.
+  bool receives_first = false;  // A sendrecv posts its receive before its send. SimGrid's does not.
+  int32_t shared_cores = 0;     // If not 0, all hosts are parts of one machine with this many cores.
   // Where ranks outnumber cores, one that waits spins through its share of them.
   bool waiting_holds_core = false;
   // There, overheads are this many times as long and take turns on the cores. If 0, they need no core.

@@ -11,12 +11,12 @@ constexpr double tolerable_noise = 0.1;
 constexpr double least_share_of_cores = 0.85;
 
 std::optional<PathFit> fit_if_measured(const std::optional<PathMeasurements>& path, const char* where,
-                                       std::vector<std::string>& doubts) {
+                                       bool one_machine, std::vector<std::string>& doubts) {
   if (!path) return std::nullopt;
   if (double noise = noise_of(*path); noise > tolerable_noise)
     doubts.push_back(
         fmt::format("repeats of one measurement {} typically differ by {:.0f}%", where, 100 * noise));
-  return fit_path(*path);
+  return fit_path(*path, one_machine);
 }
 
 // Ranks that take turns on a core pay for each switch, on top of what a pair with two cores pays.
@@ -30,8 +30,8 @@ double crowded_overhead(const PathMeasurements& path, const Protocol& protocol, 
 
 Calibration calibrate(Measurements measured) {
   Calibration result;
-  result.host = fit_if_measured(measured.host, "within a node", result.doubts);
-  result.network = fit_if_measured(measured.network, "between nodes", result.doubts);
+  result.host = fit_if_measured(measured.host, "within a node", false, result.doubts);
+  result.network = fit_if_measured(measured.network, "between nodes", measured.one_machine, result.doubts);
   double expected =
       std::min<double>(measured.ranks, measured.cores * (measured.one_machine ? 1.0 : measured.nodes));
   if (measured.busy_cores < least_share_of_cores * expected)

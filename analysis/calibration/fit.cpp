@@ -80,14 +80,31 @@ double exchange_ratio(const PathMeasurements& path, double bandwidth) {
   return std::clamp(median(eager.empty() ? all : eager), 1.0, 2.0);
 }
 
-// The bytes that the wire carries for a message besides its data, from exchanges that keep the wire busy.
-int64_t envelope_on_shaped_link(const PathMeasurements& path, const Capacity& capacity) {
-  std::vector<double> extras;
+// An exchange keeps a shaped link busy, and so shows what a short message takes of it. That is more than its
+// data's share, because of headers, and often less than the rate of long messages suggests, because a
+// shaper's timer is late for each full packet. Where the processors are the limit, the line through the next
+// sizes holds.
+void fit_short_messages(Protocol& protocol, const PathMeasurements& path, const Capacity& capacity) {
+  constexpr int64_t one_packet = 1024;
+  std::map<double, double> wire;
   for (const auto& [bytes, timing] : path.exchange)
-    if (bytes >= 512 && bytes <= 2048)
-      extras.push_back(timing.seconds() * capacity.duplex / 2 * capacity.bandwidth -
-                       static_cast<double>(bytes));
-  return std::lround(std::clamp(median(extras), 1.0, 256.0));
+    if (bytes <= one_packet && timing.least() > 1.2 * path.exchange.at(0).least())
+      wire[static_cast<double>(bytes)] = timing.least() * capacity.duplex / 2;
+  protocol.bandwidth_factor.steps = {{0, 1}};
+  if (wire.size() < 2) return;
+  auto [low, high] = std::pair(*wire.begin(), *std::next(wire.begin()));
+  double per_byte = (high.second - low.second) / (high.first - low.first);
+  if (per_byte <= 0) return;
+  double envelope = std::round(std::clamp(low.second / per_byte - low.first, 1.0, 256.0));
+  protocol.envelope = static_cast<int64_t>(envelope);
+  protocol.bandwidth_factor.steps.clear();
+  double above = 0;
+  for (auto [bytes, seconds] : wire) {
+    protocol.bandwidth_factor.steps.push_back({above, (bytes + envelope) / seconds / capacity.bandwidth});
+    above = 1.2 * bytes + envelope;
+  }
+  // A long message has an envelope on each packet, which its rate includes.
+  protocol.bandwidth_factor.steps.push_back({above, 1});
 }
 
 Split measured_overheads(const PathMeasurements& path, int64_t bytes) {
@@ -211,8 +228,8 @@ Protocol protocol_of_shaped_link(const PathMeasurements& path, const Capacity& c
     // The wire is at work during the calls, and only a full bucket makes up for them in the model.
     shrink_overheads(split, std::min(overlap * (split.send + split.recv), bucket / 2));
   }
-  Protocol protocol =
-      protocol_with_overheads(splits, path.eager_limit, envelope_on_shaped_link(path, capacity));
+  Protocol protocol = protocol_with_overheads(splits, path.eager_limit, simgrid_envelope);
+  fit_short_messages(protocol, path, capacity);
   protocol.burst = bucket * capacity.bandwidth;
   double empty_trip = seconds_at(path.answered_after_rest, 0) / 2 - splits[0].send - splits[0].recv;
   double latency_factor = std::max(empty_trip, 0.0) / capacity.latency;
@@ -220,7 +237,6 @@ Protocol protocol_of_shaped_link(const PathMeasurements& path, const Capacity& c
   protocol.latency_factor.steps = {
       {0, latency_factor},
       {static_cast<double>(path.eager_limit + protocol.envelope), latency_factor + handshake}};
-  protocol.bandwidth_factor.steps = {{0, 1}};
   return protocol;
 }
 
@@ -238,9 +254,27 @@ double send_tail(const PathMeasurements& path, const Protocol& protocol) {
   return std::max(median(tails), 0.0);
 }
 
+// What is still under way when a long send returns. A receiver that fetches the data leaves nothing.
+double send_buffer(const PathMeasurements& path, double bandwidth) {
+  double most = 0;
+  for (const auto& [bytes, timing] : path.send) {
+    double whole = seconds_at(path.ping_pong, bytes);
+    if (bytes <= std::max(path.eager_limit, long_message / 2) || timing.seconds() > 0.7 * whole) continue;
+    most = std::max(most, std::min((whole - timing.seconds()) * bandwidth, static_cast<double>(bytes)));
+  }
+  return most;
+}
+
+double send_load(const PathMeasurements& path, double bandwidth) {
+  std::vector<double> shares;
+  for (const auto& [bytes, lost] : path.interrupted)
+    shares.push_back(lost.seconds() * bandwidth / static_cast<double>(bytes));
+  return median(shares) < 0.03 ? 0 : std::min(median(shares), 0.9);
+}
+
 }  // namespace
 
-PathFit fit_path(PathMeasurements path) {
+PathFit fit_path(PathMeasurements path, bool one_machine) {
   for (Curve* curve : {&path.ping_pong, &path.send, &path.isend, &path.recv})
     smooth(*curve, path.eager_limit);
   PathFit fit;
@@ -250,7 +284,9 @@ PathFit fit_path(PathMeasurements path) {
   for (const auto& [bytes, crowd] : path.crowd) {
     double slowdown = crowd.seconds() / seconds_at(path.exchange, bytes);
     capacity.crowd_ranks = crowd.participants;
-    if (slowdown > 1.25) capacity.crowd = std::max(capacity.duplex * crowd.participants / 2 / slowdown, 1.0);
+    // Between real nodes, a false limit would be wrong for each larger run, so it needs clear evidence.
+    if (slowdown > (one_machine ? 1.05 : 1.25))
+      capacity.crowd = std::max(capacity.duplex * crowd.participants / 2 / slowdown, 1.0);
   }
 
   std::vector<Split> splits;
@@ -263,6 +299,8 @@ PathFit fit_path(PathMeasurements path) {
   double bucket = path.answered.empty() ? 0 : bucket_seconds(path);
   fit.protocol = bucket > 0 ? protocol_of_shaped_link(path, capacity, splits[0], bucket) : fit.for_simgrid;
   fit.protocol.send_tail = send_tail(path, fit.protocol);
+  fit.protocol.send_buffer = send_buffer(path, capacity.bandwidth);
+  fit.protocol.send_load = send_load(path, capacity.bandwidth);
   return fit;
 }
 

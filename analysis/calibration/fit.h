@@ -26,7 +26,8 @@ struct PathFit {
       for_simgrid;  // The closest that SimGrid's model comes, with its fixed envelope and no token bucket.
 };
 
-PathFit fit_path(PathMeasurements path);
+// `one_machine` if the path joins nodes that run on one kernel.
+PathFit fit_path(PathMeasurements path, bool one_machine);
 
 // The typical spread between the rounds of one measurement.
 double noise_of(const PathMeasurements& path);

@@ -23,6 +23,7 @@ const std::map<std::string_view, Curve PathMeasurements::*> curves = {
     {"recv", &PathMeasurements::recv},
     {"answered", &PathMeasurements::answered},
     {"answered-after-rest", &PathMeasurements::answered_after_rest},
+    {"interrupted", &PathMeasurements::interrupted},
     {"rotation", &PathMeasurements::rotation},
     {"crowd", &PathMeasurements::crowd}};
 

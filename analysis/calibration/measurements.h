@@ -39,6 +39,7 @@ struct PathMeasurements {
   Curve recv;
   Curve answered;
   Curve answered_after_rest;
+  Curve interrupted;
   Curve crowd;
   Curve rotation;
 };

@@ -35,18 +35,23 @@ std::string table(const SizeCosts& costs) {
   return text;
 }
 
-std::string protocol_props(const std::string& prefix, const Protocol& protocol) {
-  std::string text = prop(prefix + "async-small-thresh", std::to_string(protocol.eager_below)) +
-                     prop(prefix + "send-is-detached-thresh", std::to_string(protocol.detached_below)) +
-                     prop(prefix + "lat-factor", table(protocol.latency_factor)) +
-                     prop(prefix + "bw-factor", table(protocol.bandwidth_factor)) +
-                     prop(prefix + "os", table(protocol.send_overhead)) +
-                     prop(prefix + "ois", table(protocol.isend_overhead)) +
-                     prop(prefix + "or", table(protocol.recv_overhead));
-  if (prefix == "smpi/") return text;
-  return text + prop(prefix + "envelope", std::to_string(protocol.envelope)) +
+// What SimGrid's protocol lacks.
+std::string extra_props(const std::string& prefix, const Protocol& protocol) {
+  return prop(prefix + "envelope", std::to_string(protocol.envelope)) +
          prop(prefix + "send-tail", duration(protocol.send_tail)) +
-         prop(prefix + "burst", fmt::format("{:.0f}", protocol.burst));
+         prop(prefix + "burst", fmt::format("{:.0f}", protocol.burst)) +
+         prop(prefix + "send-buffer", fmt::format("{:.0f}", protocol.send_buffer)) +
+         prop(prefix + "send-load", fmt::format("{:.3g}", protocol.send_load));
+}
+
+std::string protocol_props(const std::string& prefix, const Protocol& protocol) {
+  return prop(prefix + "async-small-thresh", std::to_string(protocol.eager_below)) +
+         prop(prefix + "send-is-detached-thresh", std::to_string(protocol.detached_below)) +
+         prop(prefix + "lat-factor", table(protocol.latency_factor)) +
+         prop(prefix + "bw-factor", table(protocol.bandwidth_factor)) +
+         prop(prefix + "os", table(protocol.send_overhead)) +
+         prop(prefix + "ois", table(protocol.isend_overhead)) +
+         prop(prefix + "or", table(protocol.recv_overhead));
 }
 
 // What a path within a node is like if none was measured.
@@ -71,14 +76,11 @@ std::string own_props(const Calibration& calibration) {
   if (measured.copy_rate > 0) text += prop("ti/copy-rate", rate(measured.copy_rate));
   const PathFit& main = calibration.network ? *calibration.network : *calibration.host;
   if (main.protocol.burst > 0) text += protocol_props("ti/", main.protocol);
-  if (main.protocol.burst == 0)
-    text += prop("ti/envelope", std::to_string(main.protocol.envelope)) +
-            prop("ti/send-tail", duration(main.protocol.send_tail));
-  text += prop("ti/connect-time", duration(measured.connect_time));
+  text += extra_props("ti/", main.protocol) + prop("ti/connect-time", duration(measured.connect_time));
   if (!calibration.network) return text;
-  return text + prop("ti/host/connect-time", "0") +
-         protocol_props("ti/host/",
-                        calibration.host ? calibration.host->protocol : plain_protocol(main.protocol));
+  Protocol within = calibration.host ? calibration.host->protocol : plain_protocol(main.protocol);
+  return text + prop("ti/host/connect-time", "0") + protocol_props("ti/host/", within) +
+         extra_props("ti/host/", within);
 }
 
 // One link caps each message, and another is what all messages share. If the ranks measured did not fill

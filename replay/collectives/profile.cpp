@@ -19,7 +19,7 @@ Settings real_library_defaults(int64_t network_eager_limit, int64_t shared_memor
   settings.network.set_eager_limit(network_eager_limit);
   settings.within_host->set_eager_limit(shared_memory_eager_limit);
   settings.weight_s = settings.tcp_gamma = settings.cross_traffic = 0;
-  settings.ordered_messages = true;
+  settings.ordered_messages = settings.receives_first = true;
   settings.test_seconds = settings.iprobe_seconds = 1e-7;
   settings.reduce_seconds_per_byte = 1 / 5e9;
   settings.copy_seconds_per_byte = 1 / 10e9;

@@ -160,6 +160,12 @@ int32_t parse_count(Value value) {
   return static_cast<int32_t>(count);
 }
 
+double parse_share(Value value) {
+  double share = parse_number(value);
+  if (share < 0 || share >= 1) throw InputError("it must be at least 0 and below 1");
+  return share;
+}
+
 // SimGrid's other algorithms are not ours, even where the names agree.
 Apply pick_algorithm(const std::string& collective, const Names& same) {
   return [=](Value value, Target& target) {
@@ -249,6 +255,8 @@ void add_own_keys(std::vector<Key>& keys) {
        {"ti/copy-rate", beyond_simgrid(set(&Settings::copy_seconds_per_byte, seconds_per_byte))}});
   add_protocol_key(keys, "envelope", &Protocol::envelope, parse_size);
   add_protocol_key(keys, "burst", &Protocol::burst, parse_bytes);
+  add_protocol_key(keys, "send-buffer", &Protocol::send_buffer, parse_bytes);
+  add_protocol_key(keys, "send-load", &Protocol::send_load, parse_share);
   add_protocol_key(keys, "send-tail", &Protocol::send_tail, parse_seconds);
   add_protocol_key(keys, "connect-time", &Protocol::connect_time, parse_seconds);
   add_protocol_key(keys, "lat-factor", &Protocol::latency_factor, parse_factors);

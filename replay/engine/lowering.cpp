@@ -93,8 +93,9 @@ void Lowering::lower_sendrecv(const Action& action) {
       world_peer(action, action.send.peer) == rank_ && world_peer(action, action.recv.peer) == rank_;
   if (to_itself && action.send.tag == action.recv.tag && !action.has(flag::nonblocking)) return;
   spawn_if_nonblocking(action);
+  if (settings_.receives_first) lower_recv(*program_, action, Keep::lane);
   lower_send(*program_, action, Keep::lane);
-  lower_recv(*program_, action, Keep::lane);
+  if (!settings_.receives_first) lower_recv(*program_, action, Keep::lane);
   emit(Op::await_posted);
   emit(Op::settle);
 }

@@ -96,7 +96,7 @@ class Lowering {
   Rank rank_ = 0;
   int32_t request_ = no_request;
   Program* program_ = nullptr;
-  Schedule schedule_;
+  Schedule schedule_{settings_.receives_first};
 
   std::vector<uint32_t> world_collectives_;  // For each rank, how many it has begun.
   std::unordered_map<uint64_t, uint32_t> sequences_;

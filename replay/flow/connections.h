@@ -14,18 +14,20 @@ namespace ti::flow {
 
 class Connections {
  public:
+  using Ends = std::pair<Rank, Rank>;  // From, to.
+
   // For a flow whose latency is over. False if it has to wait its turn.
-  bool enter(const engine::Post& post, FlowId flow) {
+  bool enter(Ends ends, FlowId flow) {
     if (flow >= next_.size()) next_.resize(flow + 1);
     next_[flow] = absent;
-    auto [last, idle] = last_of_pair_.try_emplace(pair_of(post), flow);
+    auto [last, idle] = last_of_pair_.try_emplace(pair_of(ends), flow);
     if (!idle) next_[std::exchange(last.value(), flow)] = flow;
     return idle;
   }
 
   // For a flow that has ended. Returns the one whose turn it is, or `absent`.
-  FlowId leave(const engine::Post& post, FlowId flow) {
-    if (next_[flow] == absent) last_of_pair_.erase(pair_of(post));
+  FlowId leave(Ends ends, FlowId flow) {
+    if (next_[flow] == absent) last_of_pair_.erase(pair_of(ends));
     return next_[flow];
   }
 
@@ -41,8 +43,8 @@ class Connections {
     size_t operator()(uint64_t pair) const { return pair * 0x9e3779b97f4a7c15 >> 32; }
   };
 
-  static uint64_t pair_of(const engine::Post& post) {
-    return static_cast<uint64_t>(post.source) << 32 | static_cast<uint32_t>(post.destination);
+  static uint64_t pair_of(Ends ends) {
+    return static_cast<uint64_t>(ends.first) << 32 | static_cast<uint32_t>(ends.second);
   }
 
   tsl::robin_map<uint64_t, FlowId, Mix> last_of_pair_;

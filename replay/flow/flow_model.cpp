@@ -11,6 +11,8 @@
 #include "replay/flow/cores.h"
 #include "replay/flow/delay_lines.h"
 #include "replay/flow/path.h"
+#include "replay/flow/send_load.h"
+#include "replay/flow/streams.h"
 #include "support/error.h"
 
 namespace ti::flow {
@@ -35,7 +37,8 @@ class FlowModel : public Executor<FlowModel> {
         paths_(job.scenario),
         sharing_(job.scenario.platform->links(), job.scenario.bandwidth_scale),
         cores_(job.scenario),
-        buckets_(job.scenario) {}
+        buckets_(job.scenario),
+        streams_(*this, settings_, end_) {}
 
   void simulate() {
     while (true) {
@@ -71,6 +74,7 @@ class FlowModel : public Executor<FlowModel> {
   }
 
   bool compute(Lane& lane, double seconds) {
+    seconds = send_load_.stretch(lane.rank, now_, seconds);
     HostId host = cores_of(lane);
     if (!cores_.is_crowded(host)) return delay(lane, Activity::compute, lane.clock + seconds);
     lane.activity = Activity::compute;
@@ -81,7 +85,10 @@ class FlowModel : public Executor<FlowModel> {
   bool send(Lane& /*lane*/, Post* send) {
     ++tally_.counts.messages;
     send->partner = match_send(send);
-    if (send->partner != nullptr || send->is(trait::eager)) begin_flow(send);
+    if (streams_.in_use() && !send->is(trait::eager) && protocol_of(*send).send_buffer > 0)
+      begin_stream(send);
+    else if (send->partner != nullptr || send->is(trait::eager))
+      begin_flow(send);
     return true;
   }
 
@@ -92,6 +99,8 @@ class FlowModel : public Executor<FlowModel> {
     send->partner = recv;
     if (send->is(trait::arrived))
       deliver(send, send->arrival);
+    else if (streams_.carries(send))
+      streams_.matched(send, now_);
     else if (!send->is(trait::eager))
       begin_flow(send);
   }
@@ -102,13 +111,21 @@ class FlowModel : public Executor<FlowModel> {
   }
 
  private:
+  friend class Streams<FlowModel>;
+
+  const Protocol& protocol_of(const Post& post) const {
+    return costs_.protocol(post.source, post.destination);
+  }
+  const Path& path_between(Rank from, Rank to) {
+    return paths_.find(costs_.host_of(from), costs_.host_of(to));
+  }
   HostId cores_of(const Lane& lane) const { return cores_.owner(costs_.host_of(lane.rank)); }
 
   double latency_of(const Post& send) override { return envelope_latency(send.source, send.destination); }
 
   double envelope_latency(Rank source, Rank destination) {
     const Protocol& protocol = costs_.protocol(source, destination);
-    return paths_.find(costs_.host_of(source), costs_.host_of(destination)).latency *
+    return path_between(source, destination).latency *
                protocol.latency_factor.at(static_cast<double>(protocol.envelope)) +
            job_.scenario.added_latency;
   }
@@ -124,7 +141,9 @@ class FlowModel : public Executor<FlowModel> {
     auto resume = [this](Lane* lane) {
       if (lane->activity != Activity::blocked)
         spend(*lane, std::exchange(lane->activity, Activity::blocked), now_);
+      if (streams_.in_use() && lane->settling) streams_.woke(lane->rank, now_);
       run(*lane);
+      if (streams_.in_use() && lane->activity != Activity::overhead) streams_.left_its_calls(lane->rank);
     };
     // Running a lane can wake others.
     while (!runnable_.empty()) {
@@ -145,6 +164,9 @@ class FlowModel : public Executor<FlowModel> {
       sharing_.finish(horizon, flows_);
       if (settings_.ordered_messages) start_successors();
       end_flows();
+      // Only now, since a new flow may take the number of one that has ended.
+      for (Post* send : ended_legs_) streams_.flow_ended(send, state_of(send->destination), now_);
+      ended_legs_.clear();
     }
     if (latent_.next_end() < horizon) {
       flows_.clear();
@@ -159,11 +181,17 @@ class FlowModel : public Executor<FlowModel> {
     if (cores_.next_end() < horizon) cores_.finish(now_, horizon, runnable_);
   }
 
-  bool has_turn(FlowId flow) { return connections_.enter(*post_of_flow_[flow], flow); }
+  // Of the flow that the post has under way.
+  Connections::Ends ends_of(const Post* post) const {
+    return streams_.goes_backward(post) ? std::pair(post->destination, post->source)
+                                        : std::pair(post->source, post->destination);
+  }
+
+  bool has_turn(FlowId flow) { return connections_.enter(ends_of(post_of_flow_[flow]), flow); }
 
   void start_successors() {
     for (FlowId flow : flows_)
-      if (FlowId next = connections_.leave(*post_of_flow_[flow], flow); next != absent)
+      if (FlowId next = connections_.leave(ends_of(post_of_flow_[flow]), flow); next != absent)
         sharing_.activate({&next, 1});
   }
 
@@ -183,25 +211,60 @@ class FlowModel : public Executor<FlowModel> {
   }
 
   void begin_flow(Post* post) {
-    const Protocol& protocol = costs_.protocol(post->source, post->destination);
+    const Protocol& protocol = protocol_of(*post);
     // A get first has to ask.
     double latency = post->is(trait::is_send) ? 0 : envelope_latency(post->destination, post->source);
-    const Path& path = paths_.find(costs_.host_of(post->source), costs_.host_of(post->destination));
+    const Path& path = path_between(post->source, post->destination);
     const SizeEffects& size = sizes_.find(protocol, post->bytes, SizeEffects::of);
     latency += path.latency * size.latency_factor + job_.scenario.added_latency;
-    if (protocol.connect_time > 0 && post->source != post->destination)
-      latency += connections_.wait_to_connect(*post, protocol.connect_time, now_);
-    double amount =
-        protocol.burst > 0 ? buckets_.begin(path, size.amount, protocol.burst, now_ + latency) : size.amount;
-    double work = amount * path.penalty;
+    latency += wait_to_connect(*post, protocol);
+    post->ready = now_;
+    post->latency = latency;
+    launch_on(path, post, go_on_wire(post, protocol, path, size.amount, latency), latency);
+  }
 
-    FlowId flow = sharing_.create(path.demand, work);
+  void begin_stream(Post* send) {
+    const Protocol& protocol = protocol_of(*send);
+    double latency = path_between(send->source, send->destination).latency *
+                     sizes_.find(protocol, send->bytes, SizeEffects::of).latency_factor;
+    streams_.request(send, latency / 3 + job_.scenario.added_latency, wait_to_connect(*send, protocol), now_);
+  }
+
+  double wait_to_connect(const Post& post, const Protocol& protocol) {
+    if (protocol.connect_time <= 0 || post.source == post.destination) return 0;
+    return connections_.wait_to_connect(post, protocol.connect_time, now_);
+  }
+
+  // For a message that reaches the links after `latency`. Returns what token buckets leave of `amount`.
+  double go_on_wire(Post* post, const Protocol& protocol, const Path& path, double amount, double latency) {
+    if (protocol.burst > 0) amount = buckets_.begin(path, amount, protocol.burst, now_ + latency);
+    if (observer_ == nullptr && protocol.send_load == 0) return amount;
+    post->wire = amount * path.penalty / path.demand.ceiling;
+    if (protocol.send_load > 0) send_load_.add(post->source, protocol.send_load, now_, post->wire);
+    return amount;
+  }
+
+  void leave_buckets(const Post& post) {
+    if (buckets_.in_use() && protocol_of(post).burst > 0)
+      buckets_.end(path_between(post.source, post.destination), now_);
+  }
+
+  double bytes_to_carry(Post* send, double latency) {
+    const Protocol& protocol = protocol_of(*send);
+    return go_on_wire(send, protocol, path_between(send->source, send->destination),
+                      sizes_.find(protocol, send->bytes, SizeEffects::of).amount, latency);
+  }
+
+  void launch(Post* send, double amount, double latency) {
+    auto [from, to] = ends_of(send);
+    launch_on(path_between(from, to), send, amount, latency);
+  }
+
+  TI_INLINE void launch_on(const Path& path, Post* post, double amount, double latency) {
+    FlowId flow = sharing_.create(path.demand, amount * path.penalty);
     if (flow >= post_of_flow_.size()) post_of_flow_.resize(flow + 1);
     post_of_flow_[flow] = post;
     ++flows_under_way_;
-    post->ready = now_;
-    post->latency = latency;
-    if (observer_ != nullptr) post->wire = work / path.demand.ceiling;
     if (latency > 0)
       latent_.push(flow, now_, latency);
     else if (!settings_.ordered_messages || has_turn(flow))
@@ -210,8 +273,8 @@ class FlowModel : public Executor<FlowModel> {
 
   void end_flow(Post* post) {
     --flows_under_way_;
-    if (buckets_.in_use() && costs_.protocol(post->source, post->destination).burst > 0)
-      buckets_.end(paths_.find(costs_.host_of(post->source), costs_.host_of(post->destination)), now_);
+    if (streams_.carries(post)) return ended_legs_.push_back(post);
+    leave_buckets(*post);
     if (post->partner != nullptr || post->is(trait::one_sided)) return deliver(post, now_);
     post->traits |= trait::arrived;
     post->arrival = now_;
@@ -238,11 +301,14 @@ class FlowModel : public Executor<FlowModel> {
   Sharing sharing_;
   Cores cores_;
   Buckets buckets_;
+  Streams<FlowModel> streams_;
+  SendLoad send_load_;
   Connections connections_;
   DelayLines latent_;
   TimeHeap<Lane*> timers_;
   std::vector<Post*> post_of_flow_;
   std::vector<FlowId> flows_;
+  std::vector<Post*> ended_legs_;
   std::vector<Lane*> running_;
 };
 

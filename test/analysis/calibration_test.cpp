@@ -24,6 +24,7 @@ struct Truth {
   double crowd_slowdown = 1;
   double noise = 0;
   double burst = 0;
+  double send_buffer = 0;
   double tail = 0;  // Of a send, after its message has left.
 
   std::string output() const {
@@ -48,7 +49,9 @@ struct Truth {
       add("train", bytes, 4, rested + 3 * std::max(wire, overhead));
       double exchange = burst > 0 ? std::max(fixed, wire) : fixed + wire * exchange_slowdown;
       add("exchange", bytes, 1, std::max(exchange, 2 * overhead + tail));
-      for (const char* call : {"send", "isend"}) add(call, bytes, 1, overhead + tail);
+      add("isend", bytes, 1, overhead + tail);
+      add("send", bytes, 1,
+          bytes <= eager_limit ? overhead + tail : rested - std::min(wire, send_buffer / bandwidth));
       add("recv", bytes, 1, overhead);
       if (bytes == eager_limit) add("crowd", bytes, 4, (fixed + wire * exchange_slowdown) * crowd_slowdown);
       if (bytes != 0 && bytes != 4096) continue;
@@ -111,6 +114,11 @@ TEST(Calibration, FindsATokenBucket) {
   disturbed.network->answered[4096].rounds[0] *= 2;
   disturbed.network->answered[4096].rounds[1] *= 2;
   EXPECT_NEAR(calibrate(disturbed).network->protocol.burst, 1500, 50);
+}
+
+TEST(Calibration, FindsASendBuffer) {
+  EXPECT_THAT(platform_xml(Truth().calibrated(), 4), HasSubstr(R"("ti/send-buffer" value="0")"));
+  EXPECT_NEAR(Truth{.send_buffer = 3e5}.calibrated().network->protocol.send_buffer, 3e5, 6e3);
 }
 
 TEST(Calibration, FindsWhatSharingCoresCosts) {

@@ -15,11 +15,6 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-Prediction predict(const Trace& trace, const ScenarioOptions& options, const ReplayControl& control = {}) {
-  Warnings warnings;
-  return replay(trace, make_scenario(options, trace.info(), warnings), warnings, control);
-}
-
 constexpr double L = 5e-6, o = 1e-6, g = 2e-6, G = 1e-9;
 constexpr int64_t eager = 1001, rendezvous = 100001;
 const ScenarioOptions loggp{.model = Model::loggp, .loggp = {L, o, g, G}};

@@ -4,6 +4,7 @@
 #include <array>
 #include <random>
 
+#include "replay/replay.h"
 #include "test/trace/memory_trace.h"
 
 namespace ti::programs {
@@ -35,6 +36,12 @@ inline Action epoch(Epoch kind, Rank target = proc_null, const Lists* group = nu
 
 inline void program(MemoryTrace& trace, Rank rank, const std::vector<Action>& actions) {
   for (const Action& action : actions) trace.add(rank, action);
+}
+
+inline Prediction predict(const Trace& trace, const ScenarioOptions& options,
+                          const ReplayControl& control = {}) {
+  Warnings warnings;
+  return replay(trace, make_scenario(options, trace.info(), warnings), warnings, control);
 }
 
 // Rounds of traffic, each of which ends before a rank begins the next.

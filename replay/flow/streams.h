@@ -1,0 +1,131 @@
+// Rendezvous over a byte stream such as TCP, for protocols that have a send buffer.
+//
+// The request, the answer and the data each cross the connection, in single file with whatever else is on it.
+// So an answer can be stuck behind the other direction's data, and an exchange then takes twice as long. That
+// depends on when a rank reads a request, which it does only while it is blocked. One that has read it
+// answers in the receive call, ahead of its own request; the peer then starts its data before it answers in
+// turn.
+//
+// The data goes in pieces of the buffer's size, and the send is complete once the last is in the buffer.
+#pragma once
+
+#include <cmath>
+#include <unordered_map>
+#include <vector>
+
+#include "replay/engine/rank_state.h"
+
+namespace ti::flow {
+
+template <class Network>
+class Streams {
+ public:
+  using Post = engine::Post;
+
+  Streams(Network& network, const Settings& settings, Rank ranks) : network_(network) {
+    if (settings.network.send_buffer > 0 || (settings.within_host && settings.within_host->send_buffer > 0))
+      receivers_.resize(ranks);
+  }
+
+  bool in_use() const { return !receivers_.empty(); }
+  bool carries(const Post* send) const { return in_use() && streams_.contains(send); }
+  bool goes_backward(const Post* send) const { return carries(send) && streams_.at(send).leg == Leg::answer; }
+
+  // `hop` is the latency of each of the three crossings.
+  void request(Post* send, double hop, double wait, double now) {
+    streams_[send] = {.hop = hop};
+    send->ready = now;
+    network_.launch(send, signal_bytes, wait + hop);
+  }
+
+  // For a receive that is posted after the send.
+  void matched(Post* send, double now) {
+    send->ready = now;
+    const Stream& stream = streams_.at(send);
+    if (stream.leg != Leg::asked) return;
+    Receiver& receiver = receivers_[send->destination];
+    receiver.last_blocked >= stream.asked_at ? answer(send) : receiver.unread.push_back(send);
+  }
+
+  void flow_ended(Post* send, const engine::Lane& receiver, double now) {
+    Stream& stream = streams_.at(send);
+    if (stream.leg == Leg::answer) return begin_data(send, stream, now);
+    if (stream.leg == Leg::data)
+      return stream.pieces > 0 ? send_piece(send, stream, 0, now) : deliver(send, now);
+    stream.leg = Leg::asked;
+    stream.asked_at = now;
+    if (send->partner == nullptr) return;
+    receiver.activity == Activity::overhead ? receivers_[send->destination].unread.push_back(send)
+                                            : answer(send);
+  }
+
+  void woke(Rank rank, double now) { receivers_[rank].last_blocked = now; }
+
+  // The rank blocks, computes or ends. Progress is ideal, so its peers need not wait for it any longer.
+  void left_its_calls(Rank rank) {
+    for (Post* send : receivers_[rank].unread) answer(send);
+    receivers_[rank].unread.clear();
+  }
+
+ private:
+  // The calibrated latency holds their time on the wire; as flows they only keep their place in the file.
+  static constexpr double signal_bytes = 1e-6;
+  static constexpr double most_pieces = 64;
+
+  enum class Leg : uint8_t { request, asked, answer, data };
+
+  struct Stream {
+    Leg leg = Leg::request;
+    int pieces = 0;  // Yet to be sent.
+    double piece_bytes = 0;
+    double hop = 0;
+    double asked_at = 0;
+  };
+
+  struct Receiver {
+    double last_blocked = -1;
+    std::vector<Post*> unread;  // Matched requests that it has yet to answer.
+  };
+
+  void answer(Post* send) {
+    Stream& stream = streams_.at(send);
+    stream.leg = Leg::answer;
+    network_.launch(send, signal_bytes, stream.hop);
+  }
+
+  void begin_data(Post* send, Stream& stream, double now) {
+    double buffer = network_.protocol_of(*send).send_buffer;
+    double pieces = std::clamp(std::ceil(static_cast<double>(send->bytes) / buffer), 1.0, most_pieces);
+    stream.leg = Leg::data;
+    stream.pieces = static_cast<int>(pieces);
+    stream.piece_bytes = network_.bytes_to_carry(send, stream.hop) / pieces;
+    Post* recv = send->partner;
+    recv->ready = send->ready;
+    recv->wire = send->wire;
+    // Any time beyond the crossings was spent in a queue, and counts as contention.
+    recv->latency = std::min(3 * stream.hop, now + stream.hop - send->ready);
+    send_piece(send, stream, stream.hop, now);
+  }
+
+  void send_piece(Post* send, Stream& stream, double latency, double now) {
+    network_.launch(send, stream.piece_bytes, latency);
+    if (--stream.pieces > 0 || send->is(engine::trait::complete)) return;
+    send->latency = std::min(send->partner->latency, now - send->ready);
+    send->wire = std::min(send->wire, now - send->ready - send->latency);
+    network_.complete(send, now);
+  }
+
+  void deliver(Post* send, double now) {
+    streams_.erase(send);
+    network_.leave_buckets(*send);
+    network_.complete(send->partner, now);
+    network_.let_go(send->partner);
+    network_.let_go(send);
+  }
+
+  Network& network_;
+  std::vector<Receiver> receivers_;
+  std::unordered_map<const Post*, Stream> streams_;
+};
+
+}  // namespace ti::flow

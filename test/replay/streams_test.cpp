@@ -1,0 +1,59 @@
+// Rendezvous over a byte stream, on links that carry a megabyte in a millisecond.
+#include <gtest/gtest.h>
+
+#include "test/replay/programs.h"
+
+namespace ti {
+namespace {
+
+using namespace programs;
+
+constexpr int64_t megabyte = 1'000'000;
+
+double milliseconds(const Trace& trace, const std::string& buffer = "1MB", double latency = 1e-8) {
+  ScenarioOptions options{
+      .cfg = {"ti/send-buffer:" + buffer}, .profile = "openmpi", .latency = latency, .bandwidth = 1e9};
+  return predict(trace, options).simulated_time * 1e3;
+}
+
+Action exchange_with(Rank peer, int64_t bytes) {
+  return {.kind = Kind::sendrecv, .send = {peer, 0, bytes}, .recv = {peer, 0, bytes}};
+}
+
+TEST(Streams, PingPongTakesAsLongAsWithout) {
+  MemoryTrace trace(2);
+  program(trace, 0, {send(1, 3 * megabyte), recv(1, 3 * megabyte)});
+  program(trace, 1, {recv(0, 3 * megabyte), send(0, 3 * megabyte)});
+  EXPECT_NEAR(milliseconds(trace, "1MB", 1e-3), 2 * (3 + 3), 0.001);
+  EXPECT_NEAR(milliseconds(trace, "0", 1e-3), 2 * (3 + 3), 0.001);
+}
+
+TEST(Streams, ASendEndsOnceItsLastPieceIsInTheBuffer) {
+  MemoryTrace trace(2);
+  program(trace, 0, {send(1, 3 * megabyte), compute(10e-3)});
+  program(trace, 1, {compute(5e-3), recv(0, 3 * megabyte)});
+  EXPECT_NEAR(milliseconds(trace, "0"), 5 + 3 + 10, 0.001);
+  EXPECT_NEAR(milliseconds(trace, "1MB"), 5 + 2 + 10, 0.001);
+  EXPECT_NEAR(milliseconds(trace, "4MB"), 5 + 10, 0.001);
+}
+
+TEST(Streams, AnExchangeOverlapsIfTheLateRankWasComputing) {
+  MemoryTrace trace(2);
+  program(trace, 0, {compute(5e-3), exchange_with(1, megabyte)});
+  program(trace, 1, {exchange_with(0, megabyte)});
+  EXPECT_NEAR(milliseconds(trace), 5 + 1, 0.001);
+}
+
+TEST(Streams, AnAnswerWaitsBehindOnePieceIfTheLateRankWasBlocked) {
+  for (int64_t pieces : {1, 8}) {
+    MemoryTrace trace(3);
+    program(trace, 0, {recv(2, 0), exchange_with(1, pieces * megabyte)});
+    program(trace, 1, {exchange_with(0, pieces * megabyte)});
+    program(trace, 2, {compute(5e-3), send(0, 0)});
+    EXPECT_NEAR(milliseconds(trace), 5 + pieces + 1, 0.001);
+    EXPECT_NEAR(milliseconds(trace, "0"), 5 + pieces, 0.001);
+  }
+}
+
+}  // namespace
+}  // namespace ti
