@@ -86,6 +86,7 @@ struct Settings {
   int32_t shared_cores = 0;     // If not 0, all hosts are parts of one machine with this many cores.
   // Where ranks outnumber cores, one that waits spins through its share of them.
   bool waiting_holds_core = false;
+  bool ranks_keep_cores = false;  // There, each stays on one core, if they divide evenly.
   // There, overheads are this many times as long and take turns on the cores. If 0, they need no core.
   double crowded_overhead = 0;
 

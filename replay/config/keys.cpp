@@ -248,6 +248,7 @@ void add_own_keys(std::vector<Key>& keys) {
        {"ti/ranks-per-node", [](Value value, Target& to) { to.result.ranks_per_node = parse_count(value); }},
        {"ti/shared-cores", beyond_simgrid(set(&Settings::shared_cores, parse_count))},
        {"ti/waiting-holds-core", beyond_simgrid(set(&Settings::waiting_holds_core, parse_switch))},
+       {"ti/ranks-keep-cores", beyond_simgrid(set(&Settings::ranks_keep_cores, parse_switch))},
        {"ti/crowded-overhead", beyond_simgrid(set(&Settings::crowded_overhead, parse_positive))},
        {"ti/ordered-messages", beyond_simgrid(set(&Settings::ordered_messages, parse_switch))},
        {"ti/work-rate", set(&Settings::work_rate, parse_positive)},

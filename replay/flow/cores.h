@@ -1,8 +1,11 @@
 // Hosts that have more ranks than cores. While k computations run on c cores, each goes at min(1, c / k).
 // If waiting ranks hold on to their cores, k is the number of ranks.
+//
+// Ranks that poll look busy, so where they divide evenly a real scheduler sees no reason to move one. Then
+// each core is shared by itself, and one can idle while two ranks compute on another.
 #pragma once
 
-#include <unordered_map>
+#include <map>
 #include <vector>
 
 #include "replay/engine/rank_state.h"
@@ -12,26 +15,34 @@ namespace ti::flow {
 
 class Cores {
  public:
-  explicit Cores(const Scenario& scenario) : shared_cores_(scenario.settings.shared_cores) {
+  explicit Cores(const Scenario& scenario) {
+    const Settings& settings = scenario.settings;
+    const std::vector<HostId>& hosts = *scenario.host_of_rank;
+    auto machine_of = [&](size_t rank) { return settings.shared_cores > 0 ? 0 : hosts[rank]; };
     std::vector<int32_t> ranks_on(scenario.platform->hosts().size());
-    for (HostId host : *scenario.host_of_rank) {
-      int32_t cores = shared_cores_ > 0 ? shared_cores_ : scenario.platform->hosts()[host].cores;
-      if (++ranks_on[owner(host)] > cores) {
-        Crowded& crowded = crowded_[owner(host)];
-        crowded.cores = cores;
-        if (scenario.settings.waiting_holds_core) crowded.holders = ranks_on[owner(host)];
-      }
+    for (size_t rank = 0; rank < hosts.size(); ++rank) ++ranks_on[machine_of(rank)];
+
+    std::vector<int32_t> placed(ranks_on.size());
+    for (size_t rank = 0; rank < hosts.size(); ++rank) {
+      HostId machine = machine_of(rank);
+      int32_t cores =
+          settings.shared_cores > 0 ? settings.shared_cores : scenario.platform->hosts()[machine].cores;
+      if (ranks_on[machine] <= cores) continue;
+      int32_t groups = settings.ranks_keep_cores && ranks_on[machine] % cores == 0 ? cores : 1;
+      Crowded& crowded = groups_[{machine, placed[machine]++ % groups}];
+      crowded.cores = cores / groups;
+      if (settings.waiting_holds_core) ++crowded.holders;
+      group_of_rank_.resize(hosts.size());
+      group_of_rank_[rank] = &crowded;
     }
   }
 
-  // The host whose cores `host` computes on.
-  HostId owner(HostId host) const { return shared_cores_ > 0 ? 0 : host; }
-  bool is_crowded(HostId host) const { return !crowded_.empty() && crowded_.contains(host); }
+  bool is_crowded(Rank rank) const { return !group_of_rank_.empty() && group_of_rank_[rank] != nullptr; }
   bool idle() const { return events_.empty(); }
   double next_end() const { return events_.earliest(); }
 
-  void start(HostId host, engine::Lane* lane, double seconds, double now) {
-    Crowded& crowded = crowded_.at(host);
+  void start(engine::Lane* lane, double seconds, double now) {
+    Crowded& crowded = *group_of_rank_[lane->rank];
     crowded.advance(now);
     crowded.ends.push(crowded.progress + seconds, lane);
     schedule(crowded);
@@ -77,8 +88,8 @@ class Cores {
                    placed);
   }
 
-  int32_t shared_cores_;
-  std::unordered_map<HostId, Crowded> crowded_;
+  std::map<std::pair<HostId, int32_t>, Crowded> groups_;  // Of cores that ranks share.
+  std::vector<Crowded*> group_of_rank_;
   TimeHeap<Crowded*> events_;
 };
 

@@ -66,8 +66,8 @@ class FlowModel : public Executor<FlowModel> {
       return true;
     }
     lane.activity = activity;
-    if (settings_.crowded_overhead > 0 && activity == Activity::overhead && cores_.is_crowded(cores_of(lane)))
-      cores_.start(cores_of(lane), &lane, (until - now_) * settings_.crowded_overhead, now_);
+    if (settings_.crowded_overhead > 0 && activity == Activity::overhead && cores_.is_crowded(lane.rank))
+      cores_.start(&lane, (until - now_) * settings_.crowded_overhead, now_);
     else
       timers_.push(until, &lane);
     return false;
@@ -75,10 +75,9 @@ class FlowModel : public Executor<FlowModel> {
 
   bool compute(Lane& lane, double seconds) {
     seconds = send_load_.stretch(lane.rank, now_, seconds);
-    HostId host = cores_of(lane);
-    if (!cores_.is_crowded(host)) return delay(lane, Activity::compute, lane.clock + seconds);
+    if (!cores_.is_crowded(lane.rank)) return delay(lane, Activity::compute, lane.clock + seconds);
     lane.activity = Activity::compute;
-    cores_.start(host, &lane, seconds, now_);
+    cores_.start(&lane, seconds, now_);
     return false;
   }
 
@@ -119,7 +118,6 @@ class FlowModel : public Executor<FlowModel> {
   const Path& path_between(Rank from, Rank to) {
     return paths_.find(costs_.host_of(from), costs_.host_of(to));
   }
-  HostId cores_of(const Lane& lane) const { return cores_.owner(costs_.host_of(lane.rank)); }
 
   double latency_of(const Post& send) override { return envelope_latency(send.source, send.destination); }
 

@@ -102,6 +102,12 @@ TEST(Calibration, FindsWhatIsShared) {
               HasSubstr("sharing_policy=\"SHARED\""));
   EXPECT_THAT(platform_xml(Truth{.exchange_slowdown = 1.3}.calibrated(), 4), HasSubstr("limiter_link=\"15"));
   EXPECT_NEAR(Truth{.crowd_slowdown = 2}.calibrated().network->capacity.crowd.value(), 2, 0.05);
+
+  // A slight slowdown counts only where the nodes are parts of one machine.
+  Measurements slight = parse_measurements(Truth{.crowd_slowdown = 1.1}.output());
+  EXPECT_FALSE(calibrate(slight).network->capacity.crowd);
+  slight.one_machine = true;
+  EXPECT_NEAR(calibrate(slight).network->capacity.crowd.value(), 4 / 1.1, 0.05);
 }
 
 TEST(Calibration, FindsATokenBucket) {
@@ -119,6 +125,23 @@ TEST(Calibration, FindsATokenBucket) {
 TEST(Calibration, FindsASendBuffer) {
   EXPECT_THAT(platform_xml(Truth().calibrated(), 4), HasSubstr(R"("ti/send-buffer" value="0")"));
   EXPECT_NEAR(Truth{.send_buffer = 3e5}.calibrated().network->protocol.send_buffer, 3e5, 6e3);
+}
+
+TEST(Calibration, FindsWhatSendingTakesOfACore) {
+  Measurements measured = parse_measurements(Truth().output());
+  for (int64_t bytes : {16384, 32768}) measured.network->interrupted[bytes].rounds = {0.25e-9 * bytes};
+  EXPECT_NEAR(calibrate(measured).network->protocol.send_load, 0.25, 0.005);
+}
+
+TEST(Calibration, FindsTheHeadersOfShortMessagesOnAShapedLink) {
+  Measurements measured = parse_measurements(Truth{.bandwidth = 1e7, .burst = 1500}.output());
+  // Short messages pass at the shaper's own rate, which is above that of long ones.
+  for (auto& [bytes, timing] : measured.network->exchange)
+    if (bytes <= 1024) timing.rounds = {std::max(12e-6, static_cast<double>(bytes + 88) / 1.25e7)};
+  Protocol protocol = calibrate(measured).network->protocol;
+  EXPECT_EQ(protocol.envelope, 88);
+  EXPECT_NEAR(protocol.bandwidth_factor.at(8 + 88), 1.25, 0.03);
+  EXPECT_EQ(protocol.bandwidth_factor.at(4096), 1);
 }
 
 TEST(Calibration, FindsWhatSharingCoresCosts) {

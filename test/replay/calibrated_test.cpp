@@ -1,4 +1,4 @@
-// Rendezvous over a byte stream, on links that carry a megabyte in a millisecond.
+// What calibration adds to the flow model, on links that carry a megabyte in a millisecond.
 #include <gtest/gtest.h>
 
 #include "test/replay/programs.h"
@@ -53,6 +53,32 @@ TEST(Streams, AnAnswerWaitsBehindOnePieceIfTheLateRankWasBlocked) {
     EXPECT_NEAR(milliseconds(trace), 5 + pieces + 1, 0.001);
     EXPECT_NEAR(milliseconds(trace, "0"), 5 + pieces, 0.001);
   }
+}
+
+TEST(SendLoad, SlowsOnlyTheComputationThatOverlapsATransfer) {
+  for (auto [computed, expected] : {std::pair{10e-3, 10.5e-3}, {0.1e-3, 0.2e-3}}) {
+    MemoryTrace trace(2);
+    program(trace, 0, {send(1, megabyte), compute(computed)});
+    program(trace, 1, {recv(0, megabyte)});
+    ScenarioOptions options{.cfg = {"ti/send-load:0.5"},
+                            .profile = "openmpi",
+                            .latency = 1e-8,
+                            .bandwidth = 1e9,
+                            .eager_limit = megabyte};
+    EXPECT_NEAR(2 * predict(trace, options).mean.compute, expected, 1e-6);
+  }
+}
+
+TEST(SharedCores, RanksThatKeepTheirCoresLeaveAnotherIdle) {
+  auto seconds = [](Rank ranks, Rank second_worker, const std::string& keep) {
+    MemoryTrace trace(ranks);
+    for (Rank rank : {0, second_worker}) trace.add(rank, compute(1));
+    return predict(trace, {.cfg = {"ti/shared-cores:2", "ti/ranks-keep-cores:" + keep}}).simulated_time;
+  };
+  EXPECT_DOUBLE_EQ(seconds(4, 2, "yes"), 2);
+  EXPECT_DOUBLE_EQ(seconds(4, 1, "yes"), 1);
+  EXPECT_DOUBLE_EQ(seconds(4, 2, "no"), 1);
+  EXPECT_DOUBLE_EQ(seconds(3, 2, "yes"), 1);
 }
 
 }  // namespace
