@@ -1,6 +1,7 @@
 """The accuracy benchmark's table and plot."""
 
 import dataclasses
+import itertools
 import math
 import statistics
 
@@ -8,52 +9,69 @@ COLOURS = ["#1668b3", "#c4500a", "#1d8348", "#8e44ad", "#333333"]
 
 
 @dataclasses.dataclass
+class Trial:
+    real: float
+    predicted: float
+    compute: float
+    simgrid: float | None
+
+
+@dataclasses.dataclass
 class Result:
     target: str
     program: str
-    real: list[float]
-    predicted: float
-    compute_share: float
-    simgrid: float | None
-    from_first_recording: float
-    own_trace_error: float  # Of runs on the target, each against the replay of its own trace.
+    trials: list[Trial]
 
-    def error(self, seconds: float) -> float:
-        return seconds / min(self.real) - 1
+    def runs(self) -> list[float]:
+        return [trial.real for trial in self.trials]
+
+    def real(self) -> float:
+        return statistics.median(self.runs())
+
+    def errors(self) -> list[float]:
+        return [trial.predicted / trial.real - 1 for trial in self.trials]
+
+    def error(self) -> float:
+        return statistics.median(self.errors())
+
+    def simgrid_error(self) -> float | None:
+        errors = [trial.simgrid / trial.real - 1 for trial in self.trials if trial.simgrid]
+        return statistics.median(errors) if errors else None
 
 
 def table(results: list[Result]) -> str:
-    lines = ["| target | program | compute | runs | fastest (s) | median | slowest | ticc (s) | error "
-             "| SimGrid (s) | error | own trace |", "|---|---|" + "--:|" * 10]
+    def span(errors: list[float]) -> str:
+        return f"{min(errors):+.0%} to {max(errors):+.0%}"
+
+    lines = ["| target | program | compute | real (s) | real runs | ticc's error | its trials | SimGrid's error |",
+             "|---|---|" + "--:|" * 6]
     for result in results:
-        cells = [result.target, result.program, f"{result.compute_share:.0%}", str(len(result.real)),
-                 f"{min(result.real):.3f}",
-                 *(f"{result.error(run):+.0%}" for run in (statistics.median(result.real), max(result.real)))]
-        for seconds in (result.predicted, result.simgrid):
-            cells += [f"{seconds:.3f}", f"{result.error(seconds):+.1%}"] if seconds else ["none", ""]
-        lines.append(f"| {' | '.join(cells)} | {result.own_trace_error:+.1%} |")
+        share = statistics.median(trial.compute / trial.predicted for trial in result.trials)
+        simgrid = result.simgrid_error()
+        cells = [result.target, result.program, f"{share:.0%}", f"{result.real():.3f}",
+                 span([run / result.real() - 1 for run in result.runs()]), f"{result.error():+.1%}",
+                 span(result.errors()), "none" if simgrid is None else f"{simgrid:+.1%}"]
+        lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)
 
 
 def summary(results: list[Result]) -> str:
     rows = {
-        "ticc": [result.error(result.predicted) for result in results],
-        "SimGrid": [result.error(result.simgrid) for result in results if result.simgrid],
-        "ticc, own trace": [result.own_trace_error for result in results],
-        "ticc, first recording against median run":
-            [result.from_first_recording / statistics.median(result.real) - 1 for result in results],
-        "first real run against the median of the others":
-            [result.real[0] / statistics.median(result.real[1:]) - 1
-             for result in results if result.real[1:]],
+        "ticc": [result.error() for result in results],
+        "SimGrid": [error for result in results if (error := result.simgrid_error()) is not None],
+        "ticc, single trials": [error for result in results for error in result.errors()],
+        "a real run as the prediction of the next":
+            [run / later - 1 for result in results for run, later in itertools.pairwise(result.runs())],
     }
     sizes = {name: [abs(error) for error in errors] for name, errors in rows.items() if errors}
     return "\n".join(f"{name}: median error {statistics.median(errors):.1%}, worst {max(errors):.1%}, "
-                     f"over {len(errors)} cases" for name, errors in sizes.items())
+                     f"of {len(errors)}" for name, errors in sizes.items())
 
 
 def plot(results: list[Result]) -> str:
     """Logarithmic axes. Dots are ticc's predictions, rings SimGrid's, and the band is 10% either way."""
-    times = [time for result in results for time in (result.predicted, result.simgrid, *result.real) if time]
+    times = [result.real() * (1 + (error or 0))
+             for result in results for error in (0, result.error(), result.simgrid_error())]
     low, high = min(times) / 1.3, max(times) * 1.3
     left, top, size = 70, 20, 480
 
@@ -84,10 +102,10 @@ def plot(results: list[Result]) -> str:
     for row, (target, colour) in enumerate(zip(dict.fromkeys(result.target for result in results), COLOURS)):
         parts.append(f"<text x='{left + 12}' y='{top + 20 + 18 * row}' fill='{colour}'>{target}</text>")
         for result in (result for result in results if result.target == target):
-            for seconds, style in [(result.simgrid, f"r='4.5' fill='none' stroke='{colour}'"),
-                                   (result.predicted, f"r='3' fill='{colour}'")]:
-                if seconds:
-                    x, y = point(min(result.real), seconds)
+            for error, style in [(result.simgrid_error(), f"r='4.5' fill='none' stroke='{colour}'"),
+                                 (result.error(), f"r='3' fill='{colour}'")]:
+                if error is not None:
+                    x, y = point(result.real(), result.real() * (1 + error))
                     parts.append(f"<circle cx='{x}' cy='{y}' {style}>"
                                  f"<title>{result.program}</title></circle>")
     return "\n".join([*parts, "</svg>\n"])

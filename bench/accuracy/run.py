@@ -1,12 +1,11 @@
 #!/usr/bin/python3
 """How close predictions come to real runs.
 
-Each program is recorded over shared memory. Each target is calibrated, the recording is replayed on that
-platform, and the program runs on the target for real. Needs root, two idle cores and about twenty minutes.
+A trial is what a user does: calibrate the target, record the program once over shared memory, and replay. Then the
+program runs on the target for real. Needs root, two idle cores and about twenty minutes.
 
-A virtual machine's cores slow down whenever a neighbour is busy, and no prediction can know when. So the one
-recording that is used for all targets is the shortest out of several, and the real time is
-that of the fastest run. The summary also gives the errors without that care.
+A virtual machine's cores and timers slow down whenever a neighbour is busy, and no prediction can know when. So each
+case gets several trials, minutes apart, and its error is their median. The summary also gives that of single trials.
 
 With --keep, the recordings, the calibration benchmark's output and the real times stay in a folder, and a
 later run measures only what is missing there. So a changed model can be judged again on a busy machine.
@@ -24,8 +23,7 @@ import sys
 import tempfile
 
 from programs import HERE, Program, build_programs
-from results import Result, plot, summary, table
-from samples import Series, gather
+from results import Result, Trial, plot, summary, table
 from targets import TARGETS, Target, calibrate, run, run_program, shared_memory
 
 MEDIAN_TARGET = 0.03
@@ -54,38 +52,37 @@ def simgrid_seconds(trace: str, platform: str, ranks: int) -> float | None:
 class Case:
     """One program on one target."""
 
-    def __init__(self, target: Target, program: Program, most: int) -> None:
+    def __init__(self, target: Target, program: Program) -> None:
         self.target, self.program = target, program
-        name = f"{program.name}-{target.stem}"
-        self.recordings = Series(f"{program.name}-{target.ranks}", self.record, most)
-        self.real = Series(name, lambda _: run_program(target, program), most)
-        # A trace of a run on the target has that run's very compute, so it leaves only the network's error.
-        self.traced = Series(f"{name}-traced", lambda n: run_program(target, program, f"{name}-traced-{n}"),
-                             min(most, 3))
+        self.name = f"{program.name}-{target.stem}"
+        self.times = pathlib.Path(f"{self.name}.times")
 
-    def record(self, number: int) -> float:
-        trace = f"{self.recordings.name}-{number}"
-        run_program(shared_memory(self.target.ranks), self.program, trace)
-        return replay(trace)[0]
+    def real(self) -> list[float]:
+        return [float(word) for word in self.times.read_text().split()] if self.times.exists() else []
 
-    def judge(self, platform: str) -> Result:
-        lengths = self.recordings.samples()
-        trace = f"{self.recordings.name}-{lengths.index(min(lengths))}"
-        seconds, compute = replay(trace, "--platform", platform)
-        own_errors = [replay(f"{self.traced.name}-{number}", "--platform", platform)[0] / real - 1
-                      for number, real in enumerate(self.traced.samples())]
-        return Result(self.target.name, self.program.name, self.real.samples(), seconds, compute / seconds,
-                      simgrid_seconds(trace, platform, self.target.ranks),
-                      replay(f"{self.recordings.name}-0", "--platform", platform)[0],
-                      statistics.median(own_errors))
+    def ensure_trial(self, number: int) -> None:
+        if number < len(self.real()):
+            return
+        run_program(shared_memory(self.target.ranks), self.program, f"{self.name}-{number}")
+        seconds = run_program(self.target, self.program)
+        with self.times.open("a") as times:
+            print(seconds, file=times)
+
+    def judge(self, platforms: list[str]) -> Result:
+        trials = []
+        for number, (platform, real) in enumerate(zip(platforms, self.real())):
+            trace = f"{self.name}-{number}"
+            seconds, compute = replay(trace, "--platform", platform)
+            trials.append(Trial(real, seconds, compute, simgrid_seconds(trace, platform, self.target.ranks)))
+        return Result(self.target.name, self.program.name, trials)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--targets", default="", help="only those whose name matches this pattern")
     parser.add_argument("--programs", default="", help="likewise")
-    parser.add_argument("--repeats", type=int, default=30, help="the most runs or recordings of one case")
-    parser.add_argument("--seconds", help="for each calibration (default: that of ti calibrate)")
+    parser.add_argument("--repeats", type=int, default=9, help="the trials of one case")
+    parser.add_argument("--seconds", default="10", help="for each calibration")
     parser.add_argument("--plot", type=pathlib.Path, help="write an SVG of predicted against real time")
     parser.add_argument("--keep", type=pathlib.Path, help="a folder of measurements, for later runs")
     arguments = parser.parse_args()
@@ -99,11 +96,13 @@ def main() -> int:
     os.chdir(folder)
     programs = [program for program in build_programs(folder) if re.search(arguments.programs, program.name)]
     targets = [target for target in TARGETS if re.search(arguments.targets, target.name)]
-    options = ["--seconds", arguments.seconds] if arguments.seconds else []
-    platforms = {target.name: calibrate(target, options) for target in targets}
-    cases = [Case(target, program, arguments.repeats) for target in targets for program in programs]
-    gather([series for case in cases for series in (case.recordings, case.real, case.traced)])
-    results = [case.judge(platforms[case.target.name]) for case in cases]
+    platforms: dict[str, list[str]] = {target.name: [] for target in targets}
+    for number in range(arguments.repeats):
+        for target in targets:
+            platforms[target.name].append(calibrate(target, number, arguments.seconds))
+            for program in programs:
+                Case(target, program).ensure_trial(number)
+    results = [Case(target, program).judge(platforms[target.name]) for target in targets for program in programs]
     if not arguments.keep:
         shutil.rmtree(folder)
 
@@ -111,7 +110,7 @@ def main() -> int:
     print(f"The targets are {MEDIAN_TARGET:.0%} and {WORST_TARGET:.0%}.")
     if plot_path:
         plot_path.write_text(plot(results))
-    errors = [abs(result.error(result.predicted)) for result in results]
+    errors = [abs(result.error()) for result in results]
     return int(statistics.median(errors) > MEDIAN_TARGET or max(errors) > WORST_TARGET)
 
 

@@ -54,11 +54,11 @@ def run_program(target: Target, program: Program, trace: str = "") -> float:
     return float(max(ends) - max(starts))
 
 
-def calibrate(target: Target, options: list[str]) -> str:
+def calibrate(target: Target, number: int, seconds: str) -> str:
     """The platform is always fitted anew, from the kept measurements if there are any."""
-    platform, raw = f"{target.stem}.xml", pathlib.Path(f"{target.stem}.measured")
+    platform, raw = f"{target.stem}-{number}.xml", pathlib.Path(f"{target.stem}-{number}.measured")
     keeping = ["sh", "-c", '"$@" > "$0.part" && mv "$0.part" "$0" && cat "$0"', str(raw), *target.launcher]
     launcher = ["sh", "-c", 'cat "$0"', str(raw)] if raw.exists() else keeping
-    print(f"== {target.name}", run(["ti", "calibrate", "-o", platform, *options, "--", *launcher]),
+    print(f"== {target.name}", run(["ti", "calibrate", "-o", platform, "--seconds", seconds, "--", *launcher]),
           sep="\n", file=sys.stderr)
     return platform
