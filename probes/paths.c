@@ -107,6 +107,21 @@ static double rotation(MPI_Comm crowd, int rank, int size, int steps) {
   return (MPI_Wtime() - start) / steps;
 }
 
+// Rank 0 sends to two others at once, and returns how far apart their answers come.
+static double fan_out(MPI_Comm crowd, int rank, char* buffer, int bytes) {
+  MPI_Barrier(crowd);
+  if (rank == 1 || rank == 2) {
+    MPI_Recv(buffer, bytes, MPI_BYTE, 0, 0, crowd, MPI_STATUS_IGNORE);
+    MPI_Send(buffer, 0, MPI_BYTE, 0, 0, crowd);
+  }
+  if (rank != 0) return 0;
+  for (int peer = 1; peer <= 2; ++peer) MPI_Send(buffer, bytes, MPI_BYTE, peer, 0, crowd);
+  MPI_Recv(buffer, 0, MPI_BYTE, MPI_ANY_SOURCE, 0, crowd, MPI_STATUS_IGNORE);
+  double first = MPI_Wtime();
+  MPI_Recv(buffer, 0, MPI_BYTE, MPI_ANY_SOURCE, 0, crowd, MPI_STATUS_IGNORE);
+  return MPI_Wtime() - first;
+}
+
 void measure_crowd(const char* path, MPI_Comm crowd, const Pair* pair, int bytes) {
   enum { repetitions = 12 };
   int rank = 0;
@@ -124,5 +139,10 @@ void measure_crowd(const char* path, MPI_Comm crowd, const Pair* pair, int bytes
     if (rank == 0) report("%s crowd %d %d %.6e", path, bytes, size, time);
     time = rotation(crowd, rank, size, steps);
     if (rank == 0) report("%s rotation 8 %d %.6e", path, size, time);
+    for (int spread = 8 << 10; spread <= 32 << 10; spread *= 2) {
+      time = 0;
+      for (int i = 0; i < repetitions; ++i) time += fan_out(crowd, rank, pair->buffer, spread) / repetitions;
+      if (rank == 0) report("%s fan-out %d 2 %.6e", path, spread, time);
+    }
   }
 }

@@ -42,7 +42,7 @@ int find_eager_limit(const Pair* pair);
 
 // Measures every pattern at every size, and returns a size to measure a crowd with.
 int measure_path(const char* path, const Pair* pair, double seconds);
-// All pairs of `crowd` exchange at once, and then all its ranks pass short messages round.
+// All pairs of `crowd` exchange at once, all its ranks pass short messages round, and one sends to two.
 void measure_crowd(const char* path, MPI_Comm crowd, const Pair* pair, int bytes);
 
 // Rates of this core: of counted work, of reductions and of copies.

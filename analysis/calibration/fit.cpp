@@ -272,6 +272,14 @@ double send_load(const PathMeasurements& path, double bandwidth) {
   return median(shares) < 0.03 ? 0 : std::min(median(shares), 0.9);
 }
 
+// Two messages that share their sender's link end together. From one queue, they end a message apart.
+bool has_one_queue(const PathMeasurements& path, double bandwidth) {
+  auto beyond = path.fan_out.upper_bound(path.eager_limit);
+  if (beyond == path.fan_out.begin()) return false;
+  const auto& [bytes, apart] = *std::prev(beyond);
+  return apart.seconds() > 0.5 * static_cast<double>(bytes) / bandwidth;
+}
+
 }  // namespace
 
 PathFit fit_path(PathMeasurements path, bool one_machine) {
@@ -301,6 +309,7 @@ PathFit fit_path(PathMeasurements path, bool one_machine) {
   fit.protocol.send_tail = send_tail(path, fit.protocol);
   fit.protocol.send_buffer = send_buffer(path, capacity.bandwidth);
   fit.protocol.send_load = send_load(path, capacity.bandwidth);
+  fit.protocol.one_queue = has_one_queue(path, capacity.bandwidth);
   return fit;
 }
 

@@ -42,6 +42,7 @@ struct PathMeasurements {
   Curve interrupted;
   Curve crowd;
   Curve rotation;
+  Curve fan_out;
 };
 
 struct Measurements {

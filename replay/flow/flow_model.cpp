@@ -180,17 +180,16 @@ class FlowModel : public Executor<FlowModel> {
   }
 
   // Of the flow that the post has under way.
-  Connections::Ends ends_of(const Post* post) const {
-    return streams_.goes_backward(post) ? std::pair(post->destination, post->source)
-                                        : std::pair(post->source, post->destination);
+  Connections::Way way_of(const Post* post) const {
+    if (streams_.goes_backward(post)) return {post->destination, post->source, false};
+    return {post->source, post->destination, post->is(trait::eager) && protocol_of(*post).one_queue};
   }
 
-  bool has_turn(FlowId flow) { return connections_.enter(ends_of(post_of_flow_[flow]), flow); }
+  bool has_turn(FlowId flow) { return connections_.enter(way_of(post_of_flow_[flow]), flow); }
 
   void start_successors() {
     for (FlowId flow : flows_)
-      if (FlowId next = connections_.leave(ends_of(post_of_flow_[flow]), flow); next != absent)
-        sharing_.activate({&next, 1});
+      connections_.leave(flow, [this](FlowId next) { sharing_.activate({&next, 1}); });
   }
 
   void end_flows() {
@@ -254,8 +253,8 @@ class FlowModel : public Executor<FlowModel> {
   }
 
   void launch(Post* send, double amount, double latency) {
-    auto [from, to] = ends_of(send);
-    launch_on(path_between(from, to), send, amount, latency);
+    Connections::Way way = way_of(send);
+    launch_on(path_between(way.from, way.to), send, amount, latency);
   }
 
   TI_INLINE void launch_on(const Path& path, Post* post, double amount, double latency) {

@@ -133,6 +133,15 @@ TEST(Calibration, FindsWhatSendingTakesOfACore) {
   EXPECT_NEAR(calibrate(measured).network->protocol.send_load, 0.25, 0.005);
 }
 
+TEST(Calibration, FindsWhetherASenderHasOneQueue) {
+  Measurements measured = parse_measurements(Truth().output());
+  EXPECT_FALSE(calibrate(measured).network->protocol.one_queue);
+  measured.network->fan_out[32768].rounds = {2e-6};
+  EXPECT_FALSE(calibrate(measured).network->protocol.one_queue);
+  measured.network->fan_out[32768].rounds = {31e-6};
+  EXPECT_TRUE(calibrate(measured).network->protocol.one_queue);
+}
+
 TEST(Calibration, FindsTheHeadersOfShortMessagesOnAShapedLink) {
   Measurements measured = parse_measurements(Truth{.bandwidth = 1e7, .burst = 1500}.output());
   // Short messages pass at the shaper's own rate, which is above that of long ones.

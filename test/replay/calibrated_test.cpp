@@ -55,6 +55,20 @@ TEST(Streams, AnAnswerWaitsBehindOnePieceIfTheLateRankWasBlocked) {
   }
 }
 
+TEST(OneQueue, TheFirstOfSeveralEagerMessagesArrivesEarly) {
+  MemoryTrace trace(3);
+  program(trace, 0, {send(1, 50'000), send(2, 50'000), send(1, 50'000)});
+  program(trace, 1, {recv(0, 50'000), compute(1), recv(0, 50'000)});
+  program(trace, 2, {recv(0, 50'000)});
+  for (auto [answer, first] : {std::pair{"yes", 50e-6}, {"no", 100e-6}}) {
+    ScenarioOptions options{.cfg = {std::string("ti/one-queue:") + answer},
+                            .profile = "openmpi",
+                            .latency = 1e-8,
+                            .bandwidth = 1e9};
+    EXPECT_NEAR(predict(trace, options).simulated_time, 1 + first, 1e-6);
+  }
+}
+
 TEST(SendLoad, SlowsOnlyTheComputationThatOverlapsATransfer) {
   for (auto [computed, expected] : {std::pair{10e-3, 10.5e-3}, {0.1e-3, 0.2e-3}}) {
     MemoryTrace trace(2);
