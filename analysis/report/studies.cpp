@@ -22,6 +22,8 @@ std::optional<double> predict(const Trace& trace, const Scenario& scenario) {
 }
 
 bool has_crowded_hosts(const Scenario& scenario) {
+  if (int32_t cores = scenario.settings.shared_cores; cores > 0)
+    return std::ssize(*scenario.host_of_rank) > cores;
   const std::vector<Host>& hosts = scenario.platform->hosts();
   std::vector<int32_t> ranks_on(hosts.size());
   return std::ranges::any_of(*scenario.host_of_rank,
@@ -89,7 +91,7 @@ std::optional<double> time_on_ideal_network(const Trace& trace, const Scenario& 
   for (Protocol* protocol : {&settings.network, settings.within_host ? &*settings.within_host : nullptr}) {
     if (protocol == nullptr) continue;
     protocol->send_overhead = protocol->isend_overhead = protocol->recv_overhead = {};
-    protocol->send_tail = 0;
+    protocol->send_tail = protocol->connect_time = protocol->send_load = 0;
   }
 
   // With nothing to contend for, the faster model will do, unless ranks contend for cores.

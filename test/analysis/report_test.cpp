@@ -57,7 +57,8 @@ template <class Check>
 void for_random_runs(Check check) {
   const ScenarioOptions variants[] = {
       {.profile = "openmpi"},
-      {.cfg = {"ti/send-buffer:50kB", "ti/ois:0:1e-6:0", "ti/burst:2kB"}, .profile = "openmpi"},
+      {.cfg = {"ti/send-buffer:50kB", "ti/ois:0:1e-6:0", "ti/burst:2kB", "ti/one-queue:yes"},
+       .profile = "openmpi"},
       {.cfg = {"smpi/or:0:1e-6:1e-10", "smpi/os:0:2e-6:0", "smpi/init:1e-3"}},
       {.model = Model::loggp, .loggp = {5e-6, 1e-6, 2e-6, 1e-9}},
       {.model = Model::loggp, .ranks_per_node = 3}};
@@ -240,6 +241,11 @@ TEST(Report, EfficienciesTellTheLossesApart) {
   EXPECT_NEAR(efficiencies.load_balance, 2.0 / 3, 1e-6);
   EXPECT_NEAR(*efficiencies.serialisation, 3.0 / 4, 1e-6);
   EXPECT_NEAR(*efficiencies.transfer, 4.0 / 5, 1e-6);
+
+  // Connecting is a cost of the network, also where ranks share cores.
+  ScenarioOptions crowded = fast_network;
+  crowded.cfg.insert(crowded.cfg.end(), {"ti/connect-time:3", "ti/shared-cores:1"});
+  EXPECT_NEAR(*Study(trace, crowded).report.efficiencies.transfer, 4.0 / 8, 1e-6);
 }
 
 TEST(Report, LatencyToleranceCountsTheSlack) {
