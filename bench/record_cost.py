@@ -114,9 +114,11 @@ class Bench:
         for loop in "sendrecv", "requests", "allreduce":
             variants = [[*one, "./plain"], [*one, "./compiled"], [*RECORD, *one, "./plain"],
                         [*one, *EZTRACE, "./plain"]]
-            runs = in_turn([[*words, loop, str(CALLS)] for words in variants], self.rounds)
-            plain, *traced = (min(map(Run.per_call, each)) for each in runs)
-            compiled, preloaded, peer = (time - plain for time in traced)
+            runs = in_turn([[*words, loop, str(CALLS)] for words in variants], 2 * self.rounds)
+            # Within a round: the machine's speed drifts by more than a tracer adds.
+            compiled, preloaded, peer = (
+                statistics.median(traced.per_call() - plain.per_call() for traced, plain in zip(each, runs[0]))
+                for each in runs[1:])
             for way, added in ("ticc", compiled), ("ti record", preloaded):
                 self.row(f"{loop}: time added to a call, {way}", f"{added:.0f} ns ({added / peer:.2f} of it)",
                          f"{peer:.0f} ns", "a third", added <= peer / 3)
