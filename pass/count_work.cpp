@@ -1,8 +1,9 @@
 // Makes each function count the operations that it does.
 //
 // The count is taken on optimised code, where an operation is close to a machine instruction, and where it
-// can no longer hinder inlining or vectorisation. Each block adds its weight to a register. The register is
-// added to a thread-local before a return, and before any call that might lead to MPI.
+// can no longer hinder inlining or vectorisation. Each block adds its weight to a register, and most loops
+// add theirs once. The register is added to a thread-local before a return, and before any call that might
+// lead to MPI.
 //
 // A call out of the module may reach code that nobody counted. Common functions of the C library get a fixed
 // weight. For the others the runtime decides, from the callee's address: a counted function has a mark before
@@ -20,6 +21,7 @@
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 #include "calls/call_site.h"
+#include "pass/loop_weights.h"
 #include "pass/passes.h"
 
 using namespace llvm;
@@ -150,6 +152,10 @@ class Counter {
     for (BasicBlock& block : function_)
       count_block(block,
                   block.isEntryBlock() ? std::next(start->getIterator()) : block.getFirstInsertionPt());
+    for (auto [block, weight] : lift_out_of_loops(function_, plain_blocks_, libraries_)) {
+      builder_.SetInsertPoint(block->getTerminator());
+      add(weight);
+    }
     for (CallBase* call : unknown_calls_) time_if_foreign(*call);
     DominatorTree dominators(function_);
     PromoteMemToReg({pending_}, dominators);
@@ -180,9 +186,10 @@ class Counter {
     builder_.CreateStore(builder_.getInt64(0), pending_);
   }
 
-  // Adds the weight of each stretch of the block just before the stretch ends.
+  // Adds the weight of each stretch of the block just before the stretch ends, or leaves it to plain_blocks_.
   void count_block(BasicBlock& block, BasicBlock::iterator first) {
     uint64_t weight = 0;
+    bool has_flushed = false;
     for (Instruction& instruction : make_range(first, block.end())) {
       builder_.SetInsertPoint(&instruction);
       auto* call = dyn_cast<CallBase>(&instruction);
@@ -192,7 +199,11 @@ class Counter {
       else
         weight += weight_of(instruction);
       if (!flushes && !instruction.isTerminator()) continue;
-      add(builder_.getInt64(std::exchange(weight, 0)));
+      has_flushed |= flushes;
+      if (has_flushed)
+        add(builder_.getInt64(std::exchange(weight, 0)));
+      else
+        plain_blocks_[&block] = weight;
       if (flushes) flush();
       if (flushes && is_tail_call(call)) return;
     }
@@ -263,7 +274,8 @@ class Counter {
   Module& module_;
   const TargetLibraryInfoImpl& libraries_;
   IRBuilder<> builder_;
-  AllocaInst* pending_;  // The operations since the last flush.
+  AllocaInst* pending_;                  // The operations since the last flush.
+  BlockWeights<uint64_t> plain_blocks_;  // Those with no flush, whose weights may move.
   SmallVector<CallBase*> unknown_calls_;
   SmallVector<Instruction*> sums_;
 };

@@ -49,7 +49,10 @@ def build(source: pathlib.Path, output: str, *flags: str) -> None:
 
 def record(launcher: str, program: str, arguments: str = "") -> None:
     shutil.rmtree(f"{program}-trace", ignore_errors=True)
-    run("env", f"TI_TRACE={program}-trace", *launcher.split(), f"./{program}", *arguments.split())
+    # Two launchers that start at once would race to make one session folder.
+    with tempfile.TemporaryDirectory() as session:
+        run("env", f"TI_TRACE={program}-trace", f"TMPDIR={session}", *launcher.split(), f"./{program}",
+            *arguments.split())
 
 
 def predict(trace: str, key: str, *options: str) -> float:
