@@ -10,7 +10,6 @@ import json
 import math
 import os
 import re
-import resource
 import subprocess
 import sys
 import tempfile
@@ -50,15 +49,13 @@ class Command:
     open_files: int | None = None
 
     def run(self) -> Run:
-        def limit() -> None:
-            if self.open_files:
-                resource.setrlimit(resource.RLIMIT_NOFILE, (self.open_files, self.open_files))
-
+        # Not a preexec_fn: that forks this interpreter, which adds milliseconds to the child's time.
+        limit = ["prlimit", f"--nofile={self.open_files}"] if self.open_files else []
         # A child's peak memory starts at its parent's, so a small program in between reports it.
         with tempfile.NamedTemporaryFile("r") as peak:
             start = time.perf_counter()
-            child = subprocess.Popen(["/usr/bin/time", "-f", "%M", "-o", peak.name, *self.words], cwd=self.folder,
-                                     stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, preexec_fn=limit)
+            child = subprocess.Popen(["/usr/bin/time", "-f", "%M", "-o", peak.name, *limit, *self.words],
+                                     cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
             output = child.stdout.read() if child.stdout else ""
             _, status, usage = os.wait4(child.pid, 0)
             wall = time.perf_counter() - start
