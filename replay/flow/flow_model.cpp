@@ -136,7 +136,7 @@ class FlowModel : public Executor<FlowModel> {
   }
 
   void run_lanes() {
-    auto resume = [this](Lane* lane) {
+    auto resume = [this](Lane* lane) __attribute__((always_inline)) {
       if (lane->activity != Activity::blocked)
         spend(*lane, std::exchange(lane->activity, Activity::blocked), now_);
       if (streams_.in_use() && lane->settling) streams_.woke(lane->rank, now_);

@@ -120,6 +120,7 @@ void Sharing::make_room_for(FlowId id) {
 }
 
 void Sharing::activate(std::span<const FlowId> flows) {
+  active_flows_ += flows.size();
   with_prefetching(flows, [&](FlowId flow) { add(flow); });
 }
 
@@ -198,6 +199,7 @@ void Sharing::finish(double horizon, std::vector<FlowId>& finished) {
              link.clock_time + (link.ends.earliest() - link.clock) / link.level < horizon);
     schedule(event & ~link_event);
   }
+  active_flows_ -= finished.size() - first;
   with_prefetching(std::span(finished).subspan(first), [this](FlowId flow) { remove(flow); });
 }
 

@@ -8,7 +8,7 @@
 // 2. Otherwise only a region is solved again: the flows of the links concerned, and from there the flows
 //    that each full link on their way owns. All other flows keep their levels. If the result gives a link a
 //    lower level than one of those has, that flow joins the region and the solve is repeated.
-//    Changes of one instant that lie far apart are solved one by one.
+//    Changes of one instant that lie far apart are solved one by one, and dense traffic as a whole.
 //
 // 3. A link times the flows that it owns on a clock of its own, which runs at its level. So a new level
 //    moves one event, not one for each flow.
@@ -169,6 +169,7 @@ class Sharing {
   // In sharing_solve.cpp.
   void solve_region(double now);
   void solve_separately(double now);
+  void free_all();
   void solve_open(double now);
   void grow_region();
   void double_region();
@@ -219,6 +220,8 @@ class Sharing {
   Ids touched_;
   Ids to_open_;
   Ids seeds_;
+  size_t active_flows_ = 0;
+  int whole_solves_ = 0;  // To come, before it looks for a region again.
   uint16_t instant_ = 0;
   int64_t fresh_links_ = 0;  // Solved for the first time in this instant, less those solved again.
   Ids retimed_;

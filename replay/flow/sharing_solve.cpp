@@ -13,6 +13,7 @@ constexpr double same_level = 1e-11;
 constexpr size_t few_links = 24;
 constexpr size_t few_seeds = 4;
 constexpr int plain_repeats = 4;
+constexpr int whole_solves_in_a_row = 15;
 constexpr int fresh_link_credit = 3;
 constexpr size_t least_pool = 16;
 constexpr uint8_t solves_between_pooling = 15;
@@ -21,7 +22,10 @@ constexpr double pool_reserve = 2;
 }  // namespace
 
 void Sharing::solve_region(double now) {
-  if (to_open_.size() > few_seeds) solve_separately(now);
+  if (whole_solves_ > 0 && active_flows_ > links_.size())
+    free_all();
+  else if (to_open_.size() > few_seeds)
+    solve_separately(now);
   for (FlowId flow : arrivals_)
     if (flows_[flow].owner == absent) set_free(flow);
   arrivals_.clear();
@@ -54,7 +58,37 @@ void Sharing::solve_open(double now) {
     grow_region();
     fill();
   }
+  if (whole_solves_ > 0)
+    --whole_solves_;
+  else if (3 * free_.size() > 2 * active_flows_ && free_.size() > 4 * links_.size())
+    whole_solves_ = whole_solves_in_a_row;
   commit(now);
+}
+
+// Where each change reaches most flows, as in an all-to-all, finding the region costs more than it saves.
+void Sharing::free_all() {
+  auto take = [this](FlowId flow) {
+    if (flows_[flow].state == State::pooled) unpool(flow);
+    flows_[flow].state = State::unfixed;
+    free_.push_back(flow);
+  };
+  for (const Ids* untimed : {&arrivals_, &fitting_}) std::ranges::for_each(*untimed, take);
+  for (const auto& event : events_.entries()) {
+    if ((event.item & link_event) == 0)
+      take(event.item);
+    else
+      for (const auto& end : links_[event.item & ~link_event].ends.entries()) take(end.item);
+  }
+  to_open_.clear();
+  for (Slot slot = 0; slot < links_.size(); ++slot) {
+    LinkState& link = links_[slot];
+    double weight = 0;
+    for (UseId use : link.flows) weight += use_at(use).weight;
+    link.region_weight = weight;
+    link.region_flows = link.flows.size();
+    link.touched = true;
+    touched_.push_back(slot);
+  }
 }
 
 // In a chain of links, each repeat would find just the next intruder, and the cost would be quadratic.

@@ -140,6 +140,8 @@ TEST(Sharing, EndsEachFlowWhenThePlainSolverDoes) {
                                {"ties", 100, 6, 20, true, false, 0},
                                {"fatpipes", 150, 6, 14, false, true, 0},
                                {"wide", 3, 40, 100, false, false, 0},
+                               {"dense", 3, 5, 120, false, false, 0},
+                               {"dense hub and fatpipes", 3, 6, 120, false, true, 0.8},
                                {"hub", 4, 60, 80, false, false, 0.9},
                                {"equal hub", 4, 60, 80, true, false, 1},
                                {"hub and fatpipes", 3, 60, 70, false, true, 0.9}}) {
