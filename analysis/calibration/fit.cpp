@@ -254,15 +254,21 @@ double send_tail(const PathMeasurements& path, const Protocol& protocol) {
   return std::max(median(tails), 0.0);
 }
 
-// What is still under way when a long send returns. A receiver that fetches the data leaves nothing.
+// What is still under way when a long send returns. A receiver that fetches the data leaves nothing, and then
+// only noise makes a send look early: at one size, and not at most of those that any buffer would hold.
 double send_buffer(const PathMeasurements& path, double bandwidth) {
+  constexpr size_t telling_sizes = 3;
+  constexpr double early_share = 0.7;
+  std::vector<double> shares;
   double most = 0;
   for (const auto& [bytes, timing] : path.send) {
+    if (bytes <= std::max(path.eager_limit, long_message / 2)) continue;
     double whole = seconds_at(path.ping_pong, bytes);
-    if (bytes <= std::max(path.eager_limit, long_message / 2) || timing.seconds() > 0.7 * whole) continue;
-    most = std::max(most, std::min((whole - timing.seconds()) * bandwidth, static_cast<double>(bytes)));
+    if (shares.size() < telling_sizes) shares.push_back(timing.seconds() / whole);
+    if (timing.seconds() < early_share * whole)
+      most = std::max(most, std::min((whole - timing.seconds()) * bandwidth, static_cast<double>(bytes)));
   }
-  return most;
+  return median(shares) < early_share ? most : 0;
 }
 
 double send_load(const PathMeasurements& path, double bandwidth) {

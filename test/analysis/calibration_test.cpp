@@ -125,6 +125,10 @@ TEST(Calibration, FindsATokenBucket) {
 TEST(Calibration, FindsASendBuffer) {
   EXPECT_THAT(platform_xml(Truth().calibrated(), 4), HasSubstr(R"("ti/send-buffer" value="0")"));
   EXPECT_NEAR(Truth{.send_buffer = 3e5}.calibrated().network->protocol.send_buffer, 3e5, 6e3);
+
+  Measurements disturbed = parse_measurements(Truth().output());
+  disturbed.network->send.rbegin()->second.rounds = {4e-3};
+  EXPECT_EQ(calibrate(disturbed).network->protocol.send_buffer, 0);
 }
 
 TEST(Calibration, FindsWhatSendingTakesOfACore) {
