@@ -26,7 +26,7 @@ def measure(pattern: str, model: str, rounds: int, folder: Path) -> bool:
     met = report.wall <= MOST_REPLAYS * replay.wall and size < MOST_BYTES
     print(f"| `{pattern}`, {model} | {replay.result('actions') / 1e6:.1f} M | {replay.wall:.1f} s "
           f"| {report.wall / replay.wall:.1f} | {report.cpu / replay.cpu:.1f} "
-          f"| {report.memory / MIB:.0f} MiB | {size / 1e6:.1f}  MB | {'yes' if met else 'NO'} |", flush=True)
+          f"| {report.memory / MIB:.0f} MiB | {size / 1e6:.1f} MB | {'yes' if met else 'NO'} |", flush=True)
     return met
 
 
