@@ -79,8 +79,8 @@ def sundials_examples() -> list[Example]:
     for source in mpi_programs(SUNDIALS):
         package, folder = source.relative_to(SUNDIALS).parts[:2]
         libraries = ["nvecserial", "nvecparallel", "nvecmpiplusx", "nvecmpimanyvector", "generic"]
-        special = {"nvector": [], "sunnonlinsol": [], "sunlinsol": [f"sunlinsol{folder}"],
-                   "arkode": ["arkode", "cvode"]}
+        special: dict[str, list[str]] = {"nvector": [], "sunnonlinsol": [], "sunlinsol": [f"sunlinsol{folder}"],
+                                         "arkode": ["arkode", "cvode"]}
         libraries += special.get(package, [package])
         flags = [str(source.with_name(name)) for name in ("test_nvector.c", "test_mpinvector.c", "test_sunlinsol.c")
                  if source.with_name(name).exists()]
