@@ -31,9 +31,9 @@ class Streams {
   bool carries(const Post* send) const { return in_use() && streams_.contains(send); }
   bool goes_backward(const Post* send) const { return carries(send) && streams_.at(send).leg == Leg::answer; }
 
-  // `hop` is the latency of each of the three crossings.
+  // `hop` is the latency of each of the three crossings, and `wait` that of connecting.
   void request(Post* send, double hop, double wait, double now) {
-    streams_[send] = {.hop = hop};
+    streams_[send] = {.hop = hop, .wait = wait};
     send->ready = now;
     network_.launch(send, signal_bytes, wait + hop);
   }
@@ -79,6 +79,7 @@ class Streams {
     int pieces = 0;  // Yet to be sent.
     double piece_bytes = 0;
     double hop = 0;
+    double wait = 0;
     double asked_at = 0;
   };
 
@@ -103,7 +104,7 @@ class Streams {
     recv->ready = send->ready;
     recv->wire = send->wire;
     // Any time beyond the crossings was spent in a queue, and counts as contention.
-    recv->latency = std::min(3 * stream.hop, now + stream.hop - send->ready);
+    recv->latency = std::min(stream.wait + 3 * stream.hop, now + stream.hop - send->ready);
     send_piece(send, stream, stream.hop, now);
   }
 

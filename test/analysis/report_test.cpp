@@ -248,6 +248,15 @@ TEST(Report, EfficienciesTellTheLossesApart) {
   EXPECT_NEAR(*Study(trace, crowded).report.efficiencies.transfer, 4.0 / 8, 1e-6);
 }
 
+TEST(Report, ConnectingAStreamIsLatency) {
+  MemoryTrace trace(2);
+  trace.add(0, send(1, 1'000'000));
+  trace.add(1, recv(0, 1'000'000));
+  Study study(trace, {.cfg = {"ti/connect-time:1", "ti/send-buffer:1MB"}, .profile = "openmpi"});
+  EXPECT_NEAR(study.run.path.costs.latency, 1, 1e-4);
+  EXPECT_NEAR(study.run.path.costs.contention, 0, 1e-6);
+}
+
 TEST(Report, LatencyToleranceCountsTheSlack) {
   // The message has 0.5 s to spare, so it is not on the critical path.
   MemoryTrace trace(2);
