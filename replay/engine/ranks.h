@@ -31,7 +31,11 @@ class Ranks {
     if (index < ranks_.size()) reader_->expect_soon(first_ + static_cast<Rank>(index));
   }
   void expect_next(const Lane* lane) const {
-    if (!lane->awaited.empty()) prefetch<sizeof(Post)>(lane->awaited[0]);
+    constexpr uint32_t most_posts = 12;
+    for (uint32_t i = 0; i < std::min(lane->awaited.size(), most_posts); ++i)
+      prefetch<sizeof(Post)>(lane->awaited[i]);
+    if (!lane->background)
+      if (const Post* early = static_cast<const RankState*>(lane)->sends_to_it.front()) prefetch(early);
     if (!lane->program.primitives.empty()) prefetch(&lane->program.primitives[0]);
     reader_->expect_next(lane->rank);
   }

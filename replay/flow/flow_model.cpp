@@ -174,9 +174,17 @@ class FlowModel : public Executor<FlowModel> {
     }
     if (timers_.earliest() < horizon) {
       for (; timers_.earliest() < horizon; timers_.remove(0)) runnable_.push_back(timers_.top().item);
-      if (!timers_.empty() && worth_prefetching()) expect_soon(timers_.top().item);
+      if (!timers_.empty() && worth_prefetching()) expect_timers();
     }
     if (cores_.next_end() < horizon) cores_.finish(now_, horizon, runnable_);
+  }
+
+  // The lane after the next is one of the first one's children in the heap.
+  void expect_timers() const {
+    const auto& timers = timers_.entries();
+    expect_next(timers[0].item);
+    if (timers.size() < 5) return;
+    expect_soon(std::ranges::min_element(&timers[1], &timers[5], {}, &TimeHeap<Lane*>::Entry::key)->item);
   }
 
   // Of the flow that the post has under way.
@@ -198,7 +206,8 @@ class FlowModel : public Executor<FlowModel> {
       if (post->waiter != nullptr) prefetch(post->waiter);
     };
     in_stages<FlowId>(
-        flows_, [this](FlowId flow) { prefetch<sizeof(Post)>(post_of_flow_[flow]); },
+        flows_, [this](FlowId flow) { prefetch(&post_of_flow_[flow]); },
+        [this](FlowId flow) { prefetch<sizeof(Post)>(post_of_flow_[flow]); },
         [&](FlowId flow) { prefetch_partner(post_of_flow_[flow]); },
         [this](FlowId flow) {
           const Post* recv = post_of_flow_[flow]->partner;

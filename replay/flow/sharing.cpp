@@ -47,6 +47,7 @@ FlowId Sharing::create(const Demand& demand, double work) {
     uses_.resize(flows_.size() << (use_bits_ - 2));
   } else {
     id = unused_flows_.pop_back();
+    if (size_t left = unused_flows_.size(); left >= 4) prefetch_flow(unused_flows_[left - 4]);
   }
 
   Use* use = &use_at(id << use_bits_);

@@ -59,9 +59,9 @@ class TextReader : public Reader {
   }
 
   void expect_next(Rank rank) const override {
-    const char* line = states_[rank - first_].lines.window.unread().data();
-    __builtin_prefetch(line);
-    __builtin_prefetch(line + FileWindow::padding);
+    const RankState& state = states_[rank - first_];
+    prefetch_text(state);
+    state.pending.prefetch();
   }
 
   double progress() const override {
