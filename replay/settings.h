@@ -57,8 +57,8 @@ struct Protocol {
   double burst = 0;
   // If not 0, messages go through a byte stream that takes this much from a sender at once, as TCP does.
   double send_buffer = 0;
-  bool one_queue =
-      false;  // With ordered messages: a rank's eager ones leave in single file, even to different ranks.
+  // A rank's eager messages and streams leave in single file, even to different ranks.
+  bool one_queue = false;
   double send_load = 0;  // The share of its core that a rank loses while its messages are on the wire.
 
   // Up to `limit` bytes a message is sent eagerly, and above by rendezvous.

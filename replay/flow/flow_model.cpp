@@ -189,15 +189,16 @@ class FlowModel : public Executor<FlowModel> {
 
   // Of the flow that the post has under way.
   Connections::Way way_of(const Post* post) const {
-    if (streams_.goes_backward(post)) return {post->destination, post->source, false};
-    return {post->source, post->destination, post->is(trait::eager) && protocol_of(*post).one_queue};
+    if (streams_.goes_backward(post)) return {post->destination, post->source};
+    return {post->source, post->destination};
   }
 
   bool has_turn(FlowId flow) { return connections_.enter(way_of(post_of_flow_[flow]), flow); }
 
   void start_successors() {
     for (FlowId flow : flows_)
-      connections_.leave(flow, [this](FlowId next) { sharing_.activate({&next, 1}); });
+      if (FlowId next = connections_.leave(way_of(post_of_flow_[flow]), flow); next != absent)
+        sharing_.activate({&next, 1});
   }
 
   void end_flows() {
@@ -226,7 +227,7 @@ class FlowModel : public Executor<FlowModel> {
     latency += wait_to_connect(*post, protocol);
     post->ready = now_;
     post->latency = latency;
-    launch_on(path, post, go_on_wire(post, protocol, path, size.amount, latency), latency);
+    launch_on(path, protocol, post, go_on_wire(post, protocol, path, size.amount, latency), latency);
   }
 
   void begin_stream(Post* send) {
@@ -245,7 +246,7 @@ class FlowModel : public Executor<FlowModel> {
   double go_on_wire(Post* post, const Protocol& protocol, const Path& path, double amount, double latency) {
     if (protocol.burst > 0) amount = buckets_.begin(path, amount, protocol.burst, now_ + latency);
     if (observer_ == nullptr && protocol.send_load == 0) return amount;
-    post->wire = amount * path.penalty / path.demand.ceiling;
+    post->wire = path.seconds_alone(amount);
     if (protocol.send_load > 0) send_load_.add(post->source, protocol.send_load, now_, post->wire);
     return amount;
   }
@@ -263,10 +264,13 @@ class FlowModel : public Executor<FlowModel> {
 
   void launch(Post* send, double amount, double latency) {
     Connections::Way way = way_of(send);
-    launch_on(path_between(way.from, way.to), send, amount, latency);
+    launch_on(path_between(way.from, way.to), protocol_of(*send), send, amount, latency);
   }
 
-  TI_INLINE void launch_on(const Path& path, Post* post, double amount, double latency) {
+  TI_INLINE void launch_on(const Path& path, const Protocol& protocol, Post* post, double amount,
+                           double latency) {
+    if (protocol.one_queue && (post->is(trait::eager) || streams_.carries(post)))
+      latency += connections_.wait_at_sender(way_of(post).from, path.seconds_alone(amount), now_);
     FlowId flow = sharing_.create(path.demand, amount * path.penalty);
     if (flow >= post_of_flow_.size()) post_of_flow_.resize(flow + 1);
     post_of_flow_[flow] = post;

@@ -12,6 +12,8 @@ struct Path {
   double latency = 0;
   double penalty = 1;
   Demand demand;
+
+  double seconds_alone(double amount) const { return amount * penalty / demand.ceiling; }
 };
 
 class PathFinder {

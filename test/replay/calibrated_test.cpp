@@ -69,6 +69,33 @@ TEST(OneQueue, TheFirstOfSeveralEagerMessagesArrivesEarly) {
   }
 }
 
+// Ranks 3 to 5 leave the first message a quarter of its receiver's link, and the second gets the rest of the
+// sender's.
+TEST(OneQueue, ABusyReceiverHoldsUpNoLaterMessage) {
+  MemoryTrace trace(6);
+  program(trace, 0, {send(1, 50'000), send(2, 30'000)});
+  program(trace, 1, {recv(0, 50'000), recv(3, 50'000), recv(4, 50'000), recv(5, 50'000)});
+  program(trace, 2, {recv(0, 30'000), compute(1)});
+  for (Rank rank : {3, 4, 5}) program(trace, rank, {send(1, 50'000)});
+  ScenarioOptions options{
+      .cfg = {"ti/one-queue:yes"}, .profile = "openmpi", .latency = 1e-8, .bandwidth = 1e9};
+  EXPECT_NEAR(predict(trace, options).simulated_time, 1 + 50e-6 + 30e-6 / 0.75, 1e-6);
+}
+
+TEST(OneQueue, AnAnswerWaitsBehindDataForAnotherRank) {
+  MemoryTrace trace(3);
+  program(trace, 0, {compute(0.1e-3), send(1, megabyte)});
+  program(trace, 1, {send(2, megabyte), recv(0, megabyte)});
+  program(trace, 2, {recv(1, megabyte)});
+  for (auto [answer, expected] : {std::pair{"yes", 2e-3}, {"no", 1.1e-3}}) {
+    ScenarioOptions options{.cfg = {"ti/send-buffer:1MB", std::string("ti/one-queue:") + answer},
+                            .profile = "openmpi",
+                            .latency = 1e-8,
+                            .bandwidth = 1e9};
+    EXPECT_NEAR(predict(trace, options).simulated_time, expected, 1e-6);
+  }
+}
+
 TEST(SendLoad, SlowsOnlyTheComputationThatOverlapsATransfer) {
   for (auto [computed, expected] : {std::pair{10e-3, 10.5e-3}, {0.1e-3, 0.2e-3}}) {
     MemoryTrace trace(2);
