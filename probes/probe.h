@@ -48,4 +48,5 @@ void measure_crowd(const char* path, MPI_Comm crowd, const Pair* pair, int bytes
 // Rates of this core: of counted work, of reductions and of copies.
 void measure_processor(void);
 // The cores that all ranks get together when they compute at once, and what one gets while the others wait.
+// If they share cores, also what they get in short steps.
 void measure_cores(void);

@@ -1,3 +1,4 @@
+#include <math.h>
 #include <stdint.h>
 #include <string.h>
 #include <time.h>
@@ -70,16 +71,46 @@ static double share_of_core(void) {
   return (used + thread_seconds()) / (MPI_Wtime() - start);
 }
 
+static double world_sum(double value) {
+  MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  return value;
+}
+
+// The cores' worth of work that gets done when all ranks do the same, and wait for each other after each
+// step. A scheduler sometimes deals them out unevenly for a while, so this is a mean and not a median of
+// rounds.
+static double cores_in_lockstep(void) {
+  const double step_seconds = 0.005;
+  const double seconds = 1.5;
+  double used = 0;
+  int steps = 0;
+  double start = MPI_Wtime();
+  for (; world_sum(MPI_Wtime() > start + seconds && steps > 0) == 0; ++steps) {
+    double before = thread_seconds();
+    while (thread_seconds() < before + step_seconds) mixed_work();
+    used += thread_seconds() - before;
+  }
+  double middle = MPI_Wtime();
+  for (int step = 0; step <= steps; ++step) world_sum(0);
+  double computing = (middle - start) - (MPI_Wtime() - middle);
+  return fmax(world_sum(used) / computing, 0);
+}
+
 void measure_cores(void) {
   int rank = 0;
+  int ranks = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  double most_cores = 0;
   for (int round = 0; round < rounds; ++round) {
     MPI_Barrier(MPI_COMM_WORLD);
-    double share = share_of_core();
-    MPI_Allreduce(MPI_IN_PLACE, &share, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    double cores = world_sum(share_of_core());
+    most_cores = fmax(most_cores, cores);
     if (rank != 0) continue;
-    report("busy-cores %.3f", share);
+    report("busy-cores %.3f", cores);
     report("lone-share %.3f", share_of_core());
   }
-  MPI_Barrier(MPI_COMM_WORLD);
+  if (world_sum(most_cores < ranks - 0.5) == 0) return;
+  double cores = cores_in_lockstep();
+  if (rank == 0) report("lockstep-cores %.3f", cores);
 }

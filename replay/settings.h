@@ -91,6 +91,7 @@ struct Settings {
   bool ranks_keep_cores = false;  // There, each stays on one core, if they divide evenly.
   // There, overheads are this many times as long and take turns on the cores. If 0, they need no core.
   double crowded_overhead = 0;
+  double crowded_efficiency = 1;  // The part of a core that ranks get while they compete for it.
 
   double test_seconds = 1e-4;         // smpi/test
   double iprobe_seconds = 1e-4;       // smpi/iprobe

@@ -9,6 +9,7 @@ namespace {
 
 constexpr double tolerable_noise = 0.1;
 constexpr double least_share_of_cores = 0.85;
+constexpr double least_efficiency = 0.5;
 
 std::optional<PathFit> fit_if_measured(const std::optional<PathMeasurements>& path, const char* where,
                                        bool one_machine, std::vector<std::string>& doubts) {
@@ -39,10 +40,13 @@ Calibration calibrate(Measurements measured) {
   double even_share = expected / measured.ranks;
   result.waiting_holds_core =
       even_share < 1 && measured.lone_share > 0 && measured.lone_share < (1 + even_share) / 2;
-  if (even_share < 1)
+  // Where waiting ranks spin, their time slices drown what the steps are to show.
+  if (even_share < 1 && !result.waiting_holds_core && measured.lockstep_cores > 0)
+    result.crowded_efficiency = std::clamp(measured.lockstep_cores / expected, least_efficiency, 1.0);
+  if (double share = even_share * result.crowded_efficiency; share < 1)
     result.crowded_overhead = result.network
-                                  ? crowded_overhead(*measured.network, result.network->protocol, even_share)
-                                  : crowded_overhead(*measured.host, result.host->protocol, even_share);
+                                  ? crowded_overhead(*measured.network, result.network->protocol, share)
+                                  : crowded_overhead(*measured.host, result.host->protocol, share);
   result.measured = std::move(measured);
   return result;
 }

@@ -16,6 +16,7 @@ struct Calibration {
   // As in Settings.
   bool waiting_holds_core = false;
   double crowded_overhead = 0;
+  double crowded_efficiency = 1;
   std::vector<std::string> doubts;  // Why the measurements should not be trusted.
 };
 

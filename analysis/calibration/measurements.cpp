@@ -127,6 +127,7 @@ Measurements parse_measurements(std::string_view output) {
   result.copy_rate = median(figures["copy-rate"]);
   result.busy_cores = median(figures["busy-cores"]);
   result.lone_share = median(figures["lone-share"]);
+  result.lockstep_cores = median(figures["lockstep-cores"]);
   if (result.host) check_complete(*result.host);
   if (result.network) check_complete(*result.network);
   return result;

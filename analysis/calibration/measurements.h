@@ -58,8 +58,9 @@ struct Measurements {
   double work_rate = 0;
   double reduce_rate = 0;
   double copy_rate = 0;
-  double busy_cores = 0;  // What all ranks got together, when they computed at once.
-  double lone_share = 0;  // Of a core, for one rank that computed while the others waited in MPI.
+  double busy_cores = 0;      // What all ranks got together, when they computed at once.
+  double lone_share = 0;      // Of a core, for one rank that computed while the others waited in MPI.
+  double lockstep_cores = 0;  // As busy_cores, when they waited for each other after each short step.
 };
 
 // Of the lines in the launcher's output that are the benchmark's.

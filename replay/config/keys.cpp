@@ -160,6 +160,12 @@ int32_t parse_count(Value value) {
   return static_cast<int32_t>(count);
 }
 
+double parse_efficiency(Value value) {
+  double efficiency = parse_number(value);
+  if (efficiency <= 0 || efficiency > 1) throw InputError("it must be above 0 and at most 1");
+  return efficiency;
+}
+
 double parse_share(Value value) {
   double share = parse_number(value);
   if (share < 0 || share >= 1) throw InputError("it must be at least 0 and below 1");
@@ -250,6 +256,7 @@ void add_own_keys(std::vector<Key>& keys) {
        {"ti/waiting-holds-core", beyond_simgrid(set(&Settings::waiting_holds_core, parse_switch))},
        {"ti/ranks-keep-cores", beyond_simgrid(set(&Settings::ranks_keep_cores, parse_switch))},
        {"ti/crowded-overhead", beyond_simgrid(set(&Settings::crowded_overhead, parse_positive))},
+       {"ti/crowded-efficiency", beyond_simgrid(set(&Settings::crowded_efficiency, parse_efficiency))},
        {"ti/ordered-messages", beyond_simgrid(set(&Settings::ordered_messages, parse_switch))},
        {"ti/work-rate", set(&Settings::work_rate, parse_positive)},
        {"ti/reduce-rate", beyond_simgrid(set(&Settings::reduce_seconds_per_byte, seconds_per_byte))},

@@ -1,4 +1,5 @@
-// Hosts that have more ranks than cores. While k computations run on c cores, each goes at min(1, c / k).
+// Hosts that have more ranks than cores. While k computations run on c cores, each goes at min(1, c / k),
+// less what the scheduler wastes while k is above c.
 // If waiting ranks hold on to their cores, k is the number of ranks.
 //
 // Ranks that poll look busy, so where they divide evenly a real scheduler sees no reason to move one. Then
@@ -31,6 +32,7 @@ class Cores {
       int32_t groups = settings.ranks_keep_cores && ranks_on[machine] % cores == 0 ? cores : 1;
       Crowded& crowded = groups_[{machine, placed[machine]++ % groups}];
       crowded.cores = cores / groups;
+      crowded.efficiency = settings.crowded_efficiency;
       if (settings.waiting_holds_core) ++crowded.holders;
       group_of_rank_.resize(hosts.size());
       group_of_rank_[rank] = &crowded;
@@ -65,6 +67,7 @@ class Cores {
  private:
   struct Crowded {
     int32_t cores = 1;
+    double efficiency = 1;
     size_t holders = 0;   // Ranks that take their share even while they wait.
     double progress = 0;  // The seconds of work that a computation running all along would have done.
     double time = 0;
@@ -72,7 +75,8 @@ class Cores {
     uint32_t timer = absent;
 
     double speed() const {
-      return std::min(1.0, cores / static_cast<double>(std::max(holders, ends.size())));
+      auto competing = static_cast<double>(std::max(holders, ends.size()));
+      return competing > cores ? efficiency * cores / competing : 1;
     }
     void advance(double now) {
       progress = ends.empty() ? 0 : progress + speed() * (now - time);

@@ -170,6 +170,18 @@ TEST(Calibration, FindsWhatSharingCoresCosts) {
   EXPECT_NEAR(calibrate(measured).crowded_overhead, 3, 0.01);
 }
 
+TEST(Calibration, FindsWhatTheSchedulerWastes) {
+  Measurements measured = parse_measurements("ticc-probe lockstep-cores 1.8\n" + Truth().output());
+  measured.one_machine = true;
+  measured.cores = 2;
+  measured.network->rotation[8].rounds = {24e-6};
+  EXPECT_THAT(platform_xml(calibrate(measured), 4), HasSubstr(R"("ti/crowded-efficiency" value="0.9")"));
+  // The overheads run on the same cores, and must not pay twice.
+  EXPECT_NEAR(calibrate(measured).crowded_overhead, 3 * 0.9, 0.01);
+  measured.cores = 4;
+  EXPECT_THAT(platform_xml(calibrate(measured), 4), Not(HasSubstr("crowded")));
+}
+
 TEST(Calibration, SaysWhenTheMachineWasNoisy) {
   Calibration result = Truth{.noise = 0.1}.calibrated();
   EXPECT_THAT(result.doubts, testing::ElementsAre(HasSubstr("differ by 20%")));

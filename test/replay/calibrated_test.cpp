@@ -1,6 +1,7 @@
 // What calibration adds to the flow model, on links that carry a megabyte in a millisecond.
 #include <gtest/gtest.h>
 
+#include "support/error.h"
 #include "test/replay/programs.h"
 
 namespace ti {
@@ -120,6 +121,16 @@ TEST(SharedCores, RanksThatKeepTheirCoresLeaveAnotherIdle) {
   EXPECT_DOUBLE_EQ(seconds(4, 1, "yes"), 1);
   EXPECT_DOUBLE_EQ(seconds(4, 2, "no"), 1);
   EXPECT_DOUBLE_EQ(seconds(3, 2, "yes"), 1);
+}
+
+TEST(SharedCores, TheSchedulerWastesTimeOnlyWhileRanksCompete) {
+  MemoryTrace trace(2);
+  trace.add(0, compute(1));
+  trace.add(1, compute(4));
+  ScenarioOptions options{.cfg = {"ti/shared-cores:1", "ti/crowded-efficiency:0.8"}};
+  EXPECT_DOUBLE_EQ(predict(trace, options).simulated_time, 2 / 0.8 + 3);
+  options.cfg.back() = "ti/crowded-efficiency:1.5";
+  EXPECT_THROW(predict(trace, options), InputError);
 }
 
 }  // namespace
