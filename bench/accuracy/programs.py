@@ -55,3 +55,10 @@ def build_programs(folder: pathlib.Path) -> list[Program]:
         lammps("melt", 60, folder),
         own("transpose"),
     ]
+
+
+def build_patterns(folder: pathlib.Path) -> list[Program]:
+    """The hardest case for the network model, below and above the eager limit and the send buffer."""
+    binary = compile_program(HERE / "programs/patterns.c", folder)
+    return [Program(f"{pattern}-{kilobytes}kB", [binary, pattern, str(kilobytes * 1000)])
+            for pattern in ("ring", "halo", "alltoall", "allgather", "allreduce") for kilobytes in (30, 80, 200, 500)]

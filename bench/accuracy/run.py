@@ -22,7 +22,7 @@ import subprocess
 import sys
 import tempfile
 
-from programs import HERE, Program, build_programs
+from programs import HERE, Program, build_patterns, build_programs
 from results import Result, Trial, plot, summary, table
 from targets import TARGETS, Target, calibrate, run, run_program, shared_memory
 
@@ -81,6 +81,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--targets", default="", help="only those whose name matches this pattern")
     parser.add_argument("--programs", default="", help="likewise")
+    parser.add_argument("--patterns", action="store_true", help="patterns that fill every link, in place of programs")
     parser.add_argument("--repeats", type=int, default=9, help="the trials of one case")
     parser.add_argument("--seconds", default="10", help="for each calibration")
     parser.add_argument("--plot", type=pathlib.Path, help="write an SVG of predicted against real time")
@@ -94,7 +95,8 @@ def main() -> int:
     folder = (arguments.keep or pathlib.Path(tempfile.mkdtemp(prefix="accuracy-"))).resolve()
     folder.mkdir(exist_ok=True)
     os.chdir(folder)
-    programs = [program for program in build_programs(folder) if re.search(arguments.programs, program.name)]
+    build = build_patterns if arguments.patterns else build_programs
+    programs = [program for program in build(folder) if re.search(arguments.programs, program.name)]
     targets = [target for target in TARGETS if re.search(arguments.targets, target.name)]
     platforms: dict[str, list[str]] = {target.name: [] for target in targets}
     for number in range(arguments.repeats):
