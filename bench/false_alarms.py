@@ -96,7 +96,8 @@ def mpich_examples() -> list[Example]:
     # The Argobots example needs an MPICH that was built with it, and two others declare a variable twice.
     left_out = r".*(argobots/.*|pmandel_spa(serv|wn).c)"
     flags = ["-pthread", "-DHAVE_CXX_IOSTREAM", "-DHAVE_NAMESPACE_STD", "-Wno-implicit-function-declaration"]
-    return [Example(source, flags) for source in mpi_programs(MPICH) if not re.fullmatch(left_out, str(source))]
+    return [Example(source, [] if source.suffix.startswith(".f") else flags) for source in mpi_programs(MPICH)
+            if not re.fullmatch(left_out, str(source))]
 
 
 def run(words: list[str], folder: str, stdin: str = "", worst_status: int = 0) -> subprocess.CompletedProcess[str]:
