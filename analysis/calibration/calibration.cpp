@@ -40,13 +40,15 @@ Calibration calibrate(Measurements measured) {
   double even_share = expected / measured.ranks;
   result.waiting_holds_core =
       even_share < 1 && measured.lone_share > 0 && measured.lone_share < (1 + even_share) / 2;
-  // Where waiting ranks spin, their time slices drown what the steps are to show.
-  if (even_share < 1 && !result.waiting_holds_core && measured.lockstep_cores > 0)
-    result.crowded_efficiency = std::clamp(measured.lockstep_cores / expected, least_efficiency, 1.0);
-  if (double share = even_share * result.crowded_efficiency; share < 1)
+  if (even_share < 1) {
+    // Where waiting ranks spin, their time slices drown what the steps are to show.
+    if (!result.waiting_holds_core && measured.lockstep_cores > 0)
+      result.crowded_efficiency = std::clamp(measured.lockstep_cores / expected, least_efficiency, 1.0);
+    double share = even_share * result.crowded_efficiency;
     result.crowded_overhead = result.network
                                   ? crowded_overhead(*measured.network, result.network->protocol, share)
                                   : crowded_overhead(*measured.host, result.host->protocol, share);
+  }
   result.measured = std::move(measured);
   return result;
 }

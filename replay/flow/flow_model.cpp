@@ -179,12 +179,10 @@ class FlowModel : public Executor<FlowModel> {
     if (cores_.next_end() < horizon) cores_.finish(now_, horizon, runnable_);
   }
 
-  // The lane after the next is one of the first one's children in the heap.
   void expect_timers() const {
-    const auto& timers = timers_.entries();
-    expect_next(timers[0].item);
-    if (timers.size() < 5) return;
-    expect_soon(std::ranges::min_element(&timers[1], &timers[5], {}, &TimeHeap<Lane*>::Entry::key)->item);
+    expect_next(timers_.top().item);
+    if (auto later = timers_.runners_up(); !later.empty())
+      expect_soon(std::ranges::min(later, {}, &TimeHeap<Lane*>::Entry::key).item);
   }
 
   // Of the flow that the post has under way.

@@ -171,10 +171,8 @@ TI_INLINE void Sharing::remove(FlowId id) {
   unused_flows_.push_back(id);
 }
 
-// The next event is one of the first one's children in the heap.
 void Sharing::prefetch_next_events() {
-  for (size_t i = 1; i < std::min<size_t>(events_.size(), 5); ++i) {
-    uint32_t event = events_.entries()[i].item;
+  for (const auto& [time, event] : events_.runners_up()) {
     if ((event & link_event) != 0)
       engine::prefetch<sizeof(LinkState)>(&links_[event & ~link_event]);
     else

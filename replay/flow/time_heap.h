@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <span>
 
 #include "replay/engine/small_vector.h"
 
@@ -28,6 +30,8 @@ class TimeHeap {
   const Entry& top() const { return entries_[0]; }
   double earliest() const { return empty() ? never : top().key; }
   const auto& entries() const { return entries_; }
+  // The children of the top, one of which is the next. The heap must not be empty.
+  std::span<const Entry> runners_up() const { return {&entries_[1], std::min<size_t>(size() - 1, 4)}; }
 
   // Before a change or a removal at `index`.
   void prefetch(size_t index) const {
