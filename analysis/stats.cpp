@@ -83,24 +83,22 @@ int64_t bytes_of(const Action& action, Rank rank) {
 }
 
 Stats count_calls(const Trace& trace, Warnings& warnings) {
-  Stats stats{.complete = trace.info().complete};
+  Stats stats;
   Counts counts;
   std::unique_ptr<Reader> reader = trace.read_all(warnings);
   Action action;
   for (Rank rank = 0; rank < trace.info().ranks; ++rank) {
-    bool running = false;
     for (; reader->next(rank, action); ++stats.actions) {
       if (action.kind == Kind::compute || action.kind == Kind::sleep) {
         (action.kind == Kind::compute ? stats.compute : stats.sleep) += action.amount;
         continue;
       }
-      if (action.kind == Kind::init || action.kind == Kind::finalize) running = action.kind == Kind::init;
       std::string_view call = call_name(action);
       Counted& counted = counts.try_emplace({action.site, call.data()}, Counted{call}).first->second;
       add(counted.totals, {calls_in(action), static_cast<uint64_t>(bytes_of(action, rank))});
     }
-    stats.complete &= !running;
   }
+  stats.complete = is_complete(trace.info(), warnings);
   group(counts, stats);
   return stats;
 }

@@ -1,24 +1,33 @@
 #include "cli/outputs.h"
 
-#include <filesystem>
+#include <fmt/core.h>
 
-#include "support/error.h"
+#include "cli/trace_options.h"
+#include "support/units.h"
 
 namespace ti::cli {
 
-void refuse_overwriting(const std::string& output, const std::string& input, const Trace& trace) {
-  if (output.empty()) throw InputError("the name of an output is empty");
-  namespace fs = std::filesystem;
-  std::error_code missing;
-  if (!fs::exists(output, missing)) return;
-  auto is_output = [&](const fs::path& path) {
-    return fs::equivalent(path, output, missing) ||
-           fs::equivalent(fs::absolute(path).parent_path(), output, missing);
-  };
-  bool clashes =
-      fs::equivalent(input, output, missing) || (!fs::is_directory(input, missing) && is_output(input));
-  for (Rank rank = 0; rank < trace.info().ranks && !clashes; ++rank) clashes = is_output(trace.file_of(rank));
-  if (clashes) throw InputError(output, 0, "the trace itself is here; choose another place for the output");
+std::vector<Input> inputs_of(const Arguments& arguments, const Trace& trace) {
+  std::vector<Input> inputs = {{"trace", trace_path(arguments)}};
+  for (Rank rank = 0; rank < trace.info().ranks; ++rank)
+    if (std::string file = trace.file_of(rank); file != inputs.back().path) inputs.push_back({"trace", file});
+  for (const std::string& path : arguments.all("--platform")) inputs.push_back({"platform", path});
+  for (const std::string& path : arguments.all("--hostfile")) inputs.push_back({"hostfile", path});
+  return inputs;
+}
+
+void write_packed(Output& output, const TraceInfo& info, const Warnings& warnings,
+                  const std::function<void(PackWriter&)>& add_actions) {
+  std::string summary;
+  output.fill([&](const std::string& place) {
+    PackWriter writer(place, info);
+    add_actions(writer);
+    auto bytes = static_cast<double>(writer.finish(warnings));
+    summary = fmt::format("{} actions in {}", writer.actions(), format_bytes(bytes));
+  });
+  output.commit();
+  print_warnings(warnings.lines());
+  fmt::print(stream_beside(output), "{}\n", summary);
 }
 
 bool run_shared(std::unique_ptr<ProcessGroup> processes, const Warnings& warnings,

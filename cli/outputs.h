@@ -5,14 +5,26 @@
 #include <memory>
 #include <string>
 
+#include "cli/command.h"
 #include "cli/terminal.h"
+#include "support/output.h"
 #include "support/process_group.h"
+#include "trace/packed/pack_writer.h"
 #include "trace/trace.h"
 
 namespace ti::cli {
 
-// An output replaces files, so it must not go where the trace is. Throws InputError if it would.
-void refuse_overwriting(const std::string& output, const std::string& input, const Trace& trace);
+// The trace with all its files, and the platforms and hostfiles: what no output may replace.
+std::vector<Input> inputs_of(const Arguments& arguments, const Trace& trace);
+
+// Standard output, unless the output itself goes there.
+inline std::FILE* stream_beside(const Output& output) {
+  return output.is_standard_output() ? stderr : stdout;
+}
+
+// Writes the packed trace that `add_actions` gives, and says how large it is.
+void write_packed(Output& output, const TraceInfo& info, const Warnings& warnings,
+                  const std::function<void(PackWriter&)>& add_actions);
 
 // Runs `job`, and then prints the warnings, also if it throws.
 template <class Job>

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "replay/scenario.h"
+#include "support/output.h"
 #include "trace/trace.h"
 
 namespace ti {
@@ -13,9 +14,10 @@ namespace ti {
 struct ExportJob {
   const Trace& trace;
   const Scenario& scenario;
-  std::string output;              // A file or a folder, as the format has it.
+  std::string output;              // Where to write: a new file or an empty folder, as the format has it.
   Warnings& warnings;              // For all that the format cannot keep.
   bool collective_arrows = false;  // A timeline also shows the messages inside collectives.
+  std::string destination;         // The name that the output will have once it is whole.
 };
 
 // Writes the export, and gives a line or two that tell the user what to do with it.
@@ -25,6 +27,7 @@ struct ExportFormat {
   std::string_view name;
   std::string_view description;
   Exporter* write;
+  OutputKind kind;
 };
 
 std::span<const ExportFormat> export_formats();

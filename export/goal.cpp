@@ -112,7 +112,7 @@ std::string export_goal(const ExportJob& job) {
   GoalSink sink(job);
   lower_trace(job, {.has_background = true}, sink);
   sink.finish();
-  return fmt::format("Simulate it with: txt2bin -i {0} -o {0}.bin && LogGOPSim -f {0}.bin", job.output);
+  return fmt::format("Simulate it with: txt2bin -i {0} -o {0}.bin && LogGOPSim -f {0}.bin", job.destination);
 }
 
 }  // namespace ti

@@ -14,13 +14,15 @@ class OutputFile {
 
   void write(std::string_view text) {
     buffer_ += text;
-    if (buffer_.size() >= capacity) flush();
+    if (buffer_.size() < capacity) return;
+    file_.write(buffer_);
+    buffer_.clear();
   }
 
   // Must follow the last write.
   void flush() {
     file_.write(buffer_);
-    buffer_.clear();
+    file_.close();
   }
 
  private:

@@ -85,14 +85,18 @@ void make_expressible(Action& action, Lists& lists, Rank ranks) {
 
 class SimgridSink : public Sink {
  public:
-  SimgridSink(std::filesystem::path folder, Rank ranks) : folder_(std::move(folder)), world_(ranks) {}
+  // SimGrid reads the index's names from its working directory, so only absolute ones work from anywhere.
+  explicit SimgridSink(const ExportJob& job)
+      : folder_(job.output),
+        destination_(std::filesystem::weakly_canonical(std::filesystem::absolute(job.destination))),
+        world_(job.trace.info().ranks),
+        index_(folder_ / "index.txt") {}
 
   void start_rank(Rank rank) override {
-    if (rank == 0) prepare_folder();
     rank_ = rank;
-    std::string path = folder_ / fmt::format("rank-{}.txt", rank);
-    file_.emplace(path);
-    index_ += path + "\n";
+    std::string name = fmt::format("rank-{}.txt", rank);
+    file_.emplace(folder_ / name);
+    index_.write((destination_ / name).string() + "\n");
     queues_.clear();
     pending_ = 0;
     location_ = nullptr;
@@ -104,8 +108,11 @@ class SimgridSink : public Sink {
     file_->flush();
   }
 
-  // Last, so that an export that failed has no index.
-  void write_index() const { File::create(folder_ / "index.txt").write(index_); }
+  // Only the hidden file tells an export, which may be replaced, from a trace with the same names.
+  void finish() {
+    index_.flush();
+    File::create(folder_ / ".ti-export");
+  }
 
   void start_action(const Action& action) override {
     location_ = action.site != nullptr && action.site->line != 0 && !action.site->file.empty() ? action.site
@@ -169,13 +176,6 @@ class SimgridSink : public Sink {
   Handles end_background() override { return *std::exchange(background_, std::nullopt); }
 
  private:
-  void prepare_folder() const {
-    std::error_code error;
-    std::filesystem::create_directories(folder_, error);
-    if (error) throw InputError(folder_, 0, "cannot create the folder: " + error.message());
-    std::filesystem::remove(folder_ / "index.txt", error);
-  }
-
   Action action_of(const Message& message, uint16_t flags) const {
     Action action{.kind = message.is_send ? Kind::send : Kind::recv, .flags = flags, .comm = &world_};
     (message.is_send ? action.send : action.recv) = expressible(message.side);
@@ -200,8 +200,9 @@ class SimgridSink : public Sink {
   }
 
   std::filesystem::path folder_;
+  std::filesystem::path destination_;
   Communicator world_;
-  std::string index_;
+  OutputFile index_;
   std::optional<OutputFile> file_;
   std::string line_;
   Rank rank_ = 0;
@@ -216,16 +217,14 @@ class SimgridSink : public Sink {
 }  // namespace
 
 std::string export_simgrid(const ExportJob& job) {
-  // SimGrid reads the index's names from its working directory, so only absolute ones work from anywhere.
-  std::filesystem::path folder = std::filesystem::absolute(job.output).lexically_normal();
   const TraceInfo& info = job.trace.info();
-  SimgridSink sink(folder, info.ranks);
+  SimgridSink sink(job);
   lower_trace(job, {.keeps = has_collective, .has_tests = true}, sink);
-  sink.write_index();
+  sink.finish();
 
   std::string advice =
       fmt::format("Replay it with: smpirun -replay {} -np {} -platform PLATFORM -hostfile HOSTS",
-                  (std::filesystem::path(job.output) / "index.txt").string(), info.ranks);
+                  (std::filesystem::path(job.destination) / "index.txt").string(), info.ranks);
   if (info.compute_unit == ComputeUnit::flops || job.scenario.options.recorded_speed) return advice;
   return advice + fmt::format(
                       "\nCompute is in flops, and keeps its duration on hosts of {:g} Gflop/s; --platform "

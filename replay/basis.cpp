@@ -40,7 +40,7 @@ std::vector<std::string> basis_of(const Prediction& prediction, const Scenario& 
                                   const TraceInfo& trace) {
   std::vector<std::string> basis = {platform_basis(scenario), compute_basis(prediction, scenario, trace)};
   if (scenario.options.model == Model::loggp) basis.emplace_back("Messages do not contend for links.");
-  if (!trace.complete)
+  if (!prediction.complete)
     basis.emplace_back("The trace is incomplete, so this is the time of a part of the run.");
   if (prediction.unmodelled_calls != 0)
     basis.push_back(counted(prediction.unmodelled_calls, "call is not modelled, and takes",

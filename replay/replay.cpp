@@ -73,7 +73,28 @@ std::string describe(const StuckRank& stuck) {
   return text;
 }
 
-void refuse_faults(const Tally& tally, const TraceInfo& info) {
+// A rank in a collective, if letting all collectives return would set every stuck rank going. Else empty.
+std::string blocking_collective(const std::vector<StuckRank>& stuck) {
+  std::multimap<Rank, const StuckRank*> waiting_for;
+  std::map<Rank, size_t> unmet;
+  std::vector<const StuckRank*> going;
+  for (const StuckRank& rank : stuck) {
+    for (const StuckRank::Need& need : rank.needs) {
+      if (need.traffic == Traffic::collective) continue;
+      waiting_for.emplace(need.peer, &rank);
+      ++unmet[rank.rank];
+    }
+    if (!unmet.contains(rank.rank)) going.push_back(&rank);
+  }
+  for (size_t i = 0; i < going.size(); ++i)
+    for (Rank peer : {going[i]->rank, any_source})
+      while (auto waiting = waiting_for.extract(peer))
+        if (--unmet[waiting.mapped()->rank] == 0) going.push_back(waiting.mapped());
+  return going.empty() || going.size() < stuck.size() ? "" : describe(*going[0]);
+}
+
+void refuse_faults(const Tally& tally, const Trace& trace, bool complete) {
+  const TraceInfo& info = trace.info();
   std::string text;
   if (!tally.stuck.empty()) {
     text = fmt::format("deadlock: {} of {} ranks cannot go on", tally.stuck.size(), info.ranks);
@@ -81,13 +102,15 @@ void refuse_faults(const Tally& tally, const TraceInfo& info) {
       text += "\n" + describe(tally.stuck[i]);
     if (tally.stuck.size() > most_ranks_named)
       text += fmt::format("\nand {} more ranks", tally.stuck.size() - most_ranks_named);
-    if (!info.complete) text += "\nThe trace is incomplete: the run hung here, or was cut off.";
-  } else if (!tally.strays.empty() && info.complete) {
+    if (!complete) text += "\nThe trace is incomplete: the run hung here, or was cut off.";
+  } else if (!tally.strays.empty() && complete) {
     text = "the ranks' collective calls differ in kind, order, root or size";
     for (size_t i = 0; i < std::min(tally.strays.size(), most_strays_named); ++i)
       text += "\n" + tally.strays[i];
   }
-  if (!text.empty()) throw ProgramFault(text);
+  if (text.empty()) return;
+  refuse_lost_communicators(trace, blocking_collective(tally.stuck));
+  throw ProgramFault(text);
 }
 
 void check_counted_work(const Trace& trace, const Scenario& scenario) {
@@ -114,11 +137,15 @@ Prediction replay(const Trace& trace, const Scenario& scenario, Warnings& warnin
   engine::CollectiveIoTimes io_times(trace);
   Tally tally = run({trace, scenario, control, warnings, io_times});
   if (tally.failure == Tally::Failure::input) throw InputError(tally.error);
-  if (tally.failure == Tally::Failure::program) throw ProgramFault(tally.error);
+  if (tally.failure == Tally::Failure::program) {
+    refuse_lost_communicators(trace);
+    throw ProgramFault(tally.error);
+  }
   const Tally::Counts& counts = tally.counts;
   if (!std::isfinite(counts.end))
     throw InputError("the predicted time overflows; check the platform's speeds and the trace's amounts");
-  if (!control.tolerate_faults) refuse_faults(tally, trace.info());
+  bool complete = is_complete(trace.info(), warnings);
+  if (!control.tolerate_faults) refuse_faults(tally, trace, complete);
 
   double ranks = trace.info().ranks;
   double timed = counts.timed_compute.seconds();
@@ -135,6 +162,7 @@ Prediction replay(const Trace& trace, const Scenario& scenario, Warnings& warnin
           .wildcard_receives = counts.wildcard_receives,
           .timing_dependent_calls = counts.timing_dependent_calls,
           .timed_compute_share = timed > 0 ? timed / (timed + counts.counted_compute.seconds()) : 0,
+          .complete = complete,
           .stuck = std::move(tally.stuck)};
 }
 

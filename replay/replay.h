@@ -66,6 +66,7 @@ struct Prediction {
   uint64_t timing_dependent_calls = 0;  // Tests, polls and choices among requests.
   double timed_compute_share = 0;       // With counted work, the share of compute that a clock measured.
 
+  bool complete = true;          // False if the trace holds only a part of its run.
   std::vector<StuckRank> stuck;  // Only with tolerate_faults.
 };
 

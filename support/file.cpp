@@ -39,7 +39,11 @@ File::File(File&& other) noexcept
     : descriptor_(std::exchange(other.descriptor_, -1)), path_(std::move(other.path_)) {}
 
 File::~File() {
-  if (descriptor_ >= 0) close(descriptor_);
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+void File::close() {
+  if (::close(std::exchange(descriptor_, -1)) != 0) fail("write");
 }
 
 File File::open(const std::string& path) {
@@ -50,9 +54,14 @@ File File::create(const std::string& path) {
   return {::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), path, "create"};
 }
 
+File File::append_to(const std::string& path) {
+  return {::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC), path, "write"};
+}
+
+File File::standard_output() { return {dup(STDOUT_FILENO), "standard output", "write"}; }
+
 File File::temporary() {
-  const char* folder = std::getenv("TMPDIR");
-  std::string path = fmt::format("{}/ti-XXXXXX", folder != nullptr && *folder != '\0' ? folder : "/tmp");
+  std::string path = temporary_folder() + "/ti-XXXXXX";
   int descriptor = mkostemp(path.data(), O_CLOEXEC);
   File file(descriptor, path, "create this temporary file (TMPDIR chooses its folder)");
   unlink(path.c_str());
@@ -101,6 +110,11 @@ FileKind file_kind(const std::string& path) {
   if (stat(path.c_str(), &status) != 0) return FileKind::missing;
   if (S_ISDIR(status.st_mode)) return FileKind::folder;
   return S_ISREG(status.st_mode) ? FileKind::regular : FileKind::stream;
+}
+
+std::string temporary_folder() {
+  const char* folder = std::getenv("TMPDIR");
+  return folder != nullptr && *folder != '\0' ? folder : "/tmp";
 }
 
 }  // namespace ti

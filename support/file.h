@@ -10,8 +10,10 @@ namespace ti {
 class File {
  public:
   static File open(const std::string& path);
-  // Replaces any file of that name.
+  // Replaces any file of that name. What the user asked for is made through an Output.
   static File create(const std::string& path);
+  static File append_to(const std::string& path);
+  static File standard_output();
   // Has no name in TMPDIR, so it goes away however the program ends.
   static File temporary();
 
@@ -26,6 +28,8 @@ class File {
   size_t read_at(uint64_t offset, char* data, size_t size) const;
   void write(std::string_view data);
   void write_at(uint64_t offset, std::string_view data) const;
+  // After the last write: a network file system may report a full disk only now.
+  void close();
 
  private:
   File(int descriptor, std::string path, const char* verb);
@@ -37,5 +41,7 @@ class File {
 
 enum class FileKind : uint8_t { missing, regular, folder, stream };
 FileKind file_kind(const std::string& path);
+
+std::string temporary_folder();
 
 }  // namespace ti

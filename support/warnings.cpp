@@ -1,15 +1,22 @@
 #include "support/warnings.h"
 
+#include <algorithm>
+
 namespace ti {
 
-void Warnings::add(const std::string& message, const std::string& where, uint64_t count, uint64_t order) {
+void Warnings::add(const std::string& message, const Entry& met) {
   std::lock_guard lock(mutex_);
-  Entry& entry = entries_[message];
-  if (entry.count == 0 || order < entry.order) {
-    entry.where = where;
-    entry.order = order;
-  }
-  entry.count += count;
+  auto [found, is_new] = entries_.try_emplace(message, met);
+  if (is_new) return;
+  Entry& entry = found->second;
+  uint64_t count = entry.count + met.count;
+  if (met.order < entry.order) entry = met;
+  entry.count = count;
+}
+
+bool Warnings::has(Concern concern) const {
+  std::lock_guard lock(mutex_);
+  return std::ranges::any_of(entries_, [&](const auto& entry) { return entry.second.concern == concern; });
 }
 
 std::map<std::string, Warnings::Entry> Warnings::entries() const {

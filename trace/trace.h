@@ -19,11 +19,17 @@ struct TraceInfo {
   Rank ranks = 0;
   // Flops in SimGrid's text; in a recording, the time that it took.
   ComputeUnit compute_unit = ComputeUnit::flops;
-  std::string library;        // "openmpi" or "mpich" for a recording, else empty.
-  bool complete = true;       // False if a rank of a recording never left MPI_Finalize.
-  bool counted_work = false;  // Compute carries the compiler's counts.
-  double elapsed = 0;         // Seconds from MPI_Init to MPI_Finalize in the recorded run, or 0.
+  std::string library;              // "openmpi" or "mpich" for a recording, else empty.
+  bool complete = true;             // False if a rank of a recording never left MPI_Finalize.
+  bool counted_work = false;        // Compute carries the compiler's counts.
+  double elapsed = 0;               // Seconds from MPI_Init to MPI_Finalize in the recorded run, or 0.
+  bool lost_communicators = false;  // As in SimGrid's text, where every call looks like one on the world.
 };
+
+// Text shows that it is cut off only once it has been read, so this takes the warnings of a pass.
+inline bool is_complete(const TraceInfo& info, const Warnings& warnings) {
+  return info.complete && !warnings.has(Concern::cut_off);
+}
 
 // One pass over some ranks, for one thread. Ranks may be read in any order, in memory that does not grow
 // with the trace's length.
@@ -58,6 +64,11 @@ class Trace {
   // The best pointer to an action for a person: "solver.c:88", or else "rank-2.txt:14".
   std::string where(Rank rank, const Site* site, uint64_t line) const;
 };
+
+// To be called before a fault is blamed on the program. If the format lost the communicators, the run
+// finished, and its collectives cannot have been the world's, the trace is to blame, and this throws
+// InputError. `stuck_in_collective` names a call that would deadlock on the world, if the caller knows one.
+void refuse_lost_communicators(const Trace& trace, const std::string& stuck_in_collective = {});
 
 struct OpenOptions {
   std::optional<Rank> ranks;  // The user's count, which the trace must not contradict.

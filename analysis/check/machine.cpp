@@ -23,13 +23,13 @@ Operation* take_numbered(std::vector<Operation*>& numbered, int32_t number) {
 std::vector<Finding> find_faults(const Trace& trace, Warnings& warnings) {
   Findings findings(trace);
   Machine(trace, warnings, findings).run();
-  // SimGrid does not write all waits, sizes and groups; its reader says which it "lost".
-  if (std::ranges::any_of(warnings.entries(),
-                          [](const auto& entry) { return entry.first.find(" lost ") != std::string::npos; }))
+  if (warnings.has(Concern::lost_detail))
     for (Fault fault :
          {Fault::incomplete_request, Fault::unreceived_message, Fault::latent_deadlock, Fault::outside_epoch})
       findings.doubt(fault);
-  return findings.take();
+  std::vector<Finding> found = findings.take();
+  if (std::ranges::any_of(found, &Finding::is_error)) refuse_lost_communicators(trace);
+  return found;
 }
 
 Machine::Machine(const Trace& trace, Warnings& warnings, Findings& findings)

@@ -11,8 +11,8 @@
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "platform/limits.h"
-#include "support/file.h"
 #include "support/install.h"
+#include "support/output.h"
 #include "support/units.h"
 
 namespace ti::cli::calibrate_command {
@@ -23,6 +23,8 @@ namespace fs = std::filesystem;
 
 constexpr int64_t default_seconds = 30;
 constexpr int64_t default_nodes = 1024;
+constexpr OutputKind platform_kind{"a platform from ti calibrate", "<?xml", "<!-- Measured by ti calibrate"};
+constexpr OutputKind plot_kind{"a plot from ti calibrate", "<svg ", "<title>Time of a message"};
 
 // The benchmark's lines. Whatever else the launcher prints goes to standard error.
 std::string read_probe_lines(int descriptor) {
@@ -67,14 +69,6 @@ std::string find_probe(const Arguments& arguments) {
   return probe;
 }
 
-// Before a minute is spent on measurements that could not be kept.
-void check_writable(const fs::path& path) {
-  fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
-  if (fs::is_directory(path)) throw InputError(path, 0, "it is a folder");
-  if (access((fs::exists(path) ? path : folder).c_str(), W_OK) != 0)
-    throw InputError(path, 0, fmt::format("cannot write: {}", std::strerror(errno)));
-}
-
 std::string describe_sharing(const Capacity& capacity) {
   std::string text = fmt::format("both directions at once get {:.2f} times that", capacity.duplex);
   if (capacity.crowd)
@@ -116,11 +110,8 @@ std::vector<std::string> warnings_of(const Calibration& result) {
 int run(const Arguments& arguments) {
   if (arguments.launcher.empty())
     throw InputError("the launcher is missing: end the command with '-- mpirun -n 2'");
-  std::string output = arguments.text("--output");
-  std::string plot = arguments.text("--plot", fs::path(output).replace_extension(".svg"));
-  if (plot == output) throw InputError("the platform and the plot need different names");
-  check_writable(output);
-  check_writable(plot);
+  Output platform(arguments.text("--output"), platform_kind);
+  Output plot(arguments.text("--plot", fs::path(platform.path()).replace_extension(".svg")), plot_kind);
   int64_t seconds = arguments.integer("--seconds", 1, 3600).value_or(default_seconds);
   std::optional<int64_t> nodes = arguments.integer("--nodes", 2, max_hosts);
 
@@ -129,10 +120,12 @@ int run(const Arguments& arguments) {
   if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "Measuring for about {} s\n", seconds);
   Calibration result = calibrate(parse_measurements(run_launcher(command)));
   const Measurements& measured = result.measured;
-  File::create(output).write(
-      platform_xml(result, nodes.value_or(std::max<int64_t>(default_nodes, measured.nodes))));
-  std::vector<Comparison> comparisons = compare(measured, output);
-  File::create(plot).write(plot_svg(comparisons));
+  platform.write(platform_xml(result, nodes.value_or(std::max<int64_t>(default_nodes, measured.nodes))));
+  std::vector<Comparison> comparisons;
+  platform.fill([&](const std::string& place) { comparisons = compare(measured, place); });
+  plot.write(plot_svg(comparisons));
+  platform.commit();
+  plot.commit();
 
   print_warnings(warnings_of(result));
   if (result.host) print_path(comparisons.front(), *measured.host, *result.host);
@@ -140,7 +133,7 @@ int run(const Arguments& arguments) {
   fmt::print("The first message takes {} longer.\n", format_seconds(measured.connect_time));
   fmt::print("Each node has {} cores{}, at {:.3g} counted operations a second.\nWrote {} and {}\n",
              measured.cores, result.network && measured.one_machine ? ", which all nodes share" : "",
-             measured.work_rate, output, plot);
+             measured.work_rate, platform.path(), plot.path());
   return 0;
 }
 

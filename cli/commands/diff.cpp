@@ -111,14 +111,21 @@ int run(const Arguments& arguments) {
   auto explain = [&](size_t i) {
     const TraceInfo& info = traces[i]->info();
     std::string name = fmt::format("{} ({})", "AB"[i], runs[i].trace);
-    // The time of a part of a run would get through any gate.
-    if (!info.complete && limit) throw InputError(name + " is incomplete, so --fail-above cannot judge it");
-    if (!info.complete) warnings.add(name + " is incomplete, so its time is that of a part of the run");
+    Warnings own;
+    auto pass_on_warnings = [&] {
+      for (const auto& [message, entry] : own.entries()) warnings.add(message, entry);
+    };
     try {
-      explanations[i] = report::explain(*traces[i], make_scenario(runs[i].options, info, warnings), warnings);
+      explanations[i] = report::explain(*traces[i], make_scenario(runs[i].options, info, own), own);
     } catch (const ProgramFault& fault) {
+      pass_on_warnings();
       throw ProgramFault(name + ": " + fault.what());
     }
+    pass_on_warnings();
+    if (explanations[i].prediction.complete) return;
+    // The time of a part of a run would get through any gate.
+    if (limit) throw InputError(name + " is incomplete, so --fail-above cannot judge it");
+    warnings.add(name + " is incomplete, so its time is that of a part of the run");
   };
   report::Comparison comparison = with_warnings(warnings, [&] {
     run_in_parallel({[&] { explain(0); }, [&] { explain(1); }}, usable_cores());

@@ -1,29 +1,36 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "cli/command.h"
 #include "cli/outputs.h"
 #include "cli/scenario_options.h"
 #include "cli/terminal.h"
 #include "cli/trace_options.h"
 #include "export/formats.h"
+#include "trace/native/native_trace.h"
 
 namespace ti::cli::export_command {
 namespace {
 
 int run(const Arguments& arguments) {
-  std::string output = arguments.text("--output");
+  const ExportFormat& format =
+      *std::ranges::find(export_formats(), arguments.text("--format"), &ExportFormat::name);
   std::unique_ptr<Trace> trace = open_trace(arguments);
-  refuse_overwriting(output, trace_path(arguments), *trace);
+  Output output(arguments.text("--output"), format.kind, inputs_of(arguments, *trace));
+  if (format.kind.members != nullptr && is_native_trace(output.path()))
+    throw InputError(output.path(), 0, "a recording is here; choose another folder");
   Warnings warnings;
   Scenario scenario = make_scenario(read_scenario_options(arguments), trace->info(), warnings);
-  for (const ExportFormat& format : export_formats()) {
-    if (format.name != arguments.text("--format")) continue;
-    std::string advice = with_warnings(warnings, [&] {
-      return format.write({*trace, scenario, output, warnings, arguments.has("--collective-arrows")});
+  std::string advice;
+  output.fill([&](const std::string& place) {
+    advice = with_warnings(warnings, [&] {
+      return format.write(
+          {*trace, scenario, place, warnings, arguments.has("--collective-arrows"), output.path()});
     });
-    fmt::print(output == "/dev/stdout" ? stderr : stdout, "Wrote {}. {}\n", printable(output),
-               printable(advice));
-  }
+  });
+  output.commit();
+  fmt::print(stream_beside(output), "Wrote {}. {}\n", printable(output.path()), printable(advice));
   return 0;
 }
 

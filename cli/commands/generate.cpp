@@ -1,9 +1,6 @@
-#include <fmt/core.h>
-
 #include "cli/command.h"
+#include "cli/outputs.h"
 #include "cli/progress.h"
-#include "support/units.h"
-#include "trace/packed/pack_writer.h"
 #include "trace/patterns.h"
 
 namespace ti::cli::generate_command {
@@ -16,17 +13,15 @@ int run(const Arguments& arguments) {
   Communicator world(static_cast<Rank>(arguments.integer("--ranks", 1, max_ranks).value()));
   int64_t steps = arguments.integer("--steps", 0, most_steps).value_or(default_steps);
   std::string pattern = arguments.text("PATTERN");
-  PackWriter writer(arguments.text("--output"), {.ranks = world.size()});
-  {
+  Output output(arguments.text("--output"), packed_trace_kind);
+  write_packed(output, {.ranks = world.size()}, {}, [&](PackWriter& writer) {
     ProgressLine progress("generating");
     for (Rank rank = 0; rank < world.size(); ++rank) {
       generate_rank(pattern, world, rank, steps, [&](const Action& action) { writer.add(action); });
       writer.end_rank();
       progress.update(static_cast<double>(rank) / world.size());
     }
-  }
-  uint64_t bytes = writer.finish({});
-  fmt::print("{} actions in {}\n", writer.actions(), format_bytes(static_cast<double>(bytes)));
+  });
   return 0;
 }
 

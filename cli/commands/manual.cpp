@@ -1,23 +1,28 @@
 #include <filesystem>
+#include <list>
 
 #include "cli/command.h"
 #include "cli/manuals.h"
-#include "support/file.h"
+#include "support/output.h"
 
 namespace ti::cli::manual_command {
 namespace {
 
-void write(const std::filesystem::path& path, const std::string& text) {
-  std::filesystem::create_directories(path.parent_path());
-  File::create(path).write_at(0, text);
-}
+constexpr OutputKind page_kind{"a man page of ti", ".TH TI", "\"ticc manual\""};
+constexpr OutputKind completion_kind{"ti's completion", "# bash completion for ti\n"};
 
 int run(const Arguments& arguments) {
   std::filesystem::path share = arguments.text("--output");
-  write(share / "man/man1/ti.1", man_page());
+  std::list<Output> outputs;
+  auto write = [&](const std::filesystem::path& path, const OutputKind& kind, const std::string& text) {
+    std::filesystem::create_directories(path.parent_path());
+    outputs.emplace_back(path, kind).write(text);
+  };
+  write(share / "man/man1/ti.1", page_kind, man_page());
   for (const Command& command : commands())
-    write(share / "man/man1" / ("ti-" + command.name + ".1"), man_page(command));
-  write(share / "bash-completion/completions/ti", bash_completion());
+    write(share / "man/man1" / ("ti-" + command.name + ".1"), page_kind, man_page(command));
+  write(share / "bash-completion/completions/ti", completion_kind, bash_completion());
+  for (Output& output : outputs) output.commit();
   return 0;
 }
 

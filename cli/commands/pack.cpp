@@ -1,20 +1,16 @@
-#include <fmt/core.h>
-
 #include "cli/command.h"
+#include "cli/outputs.h"
 #include "cli/progress.h"
-#include "cli/terminal.h"
 #include "cli/trace_options.h"
-#include "support/units.h"
-#include "trace/packed/pack_writer.h"
 
 namespace ti::cli::pack_command {
 namespace {
 
 int run(const Arguments& arguments) {
   std::unique_ptr<Trace> trace = open_trace(arguments);
-  PackWriter writer(arguments.text("--output"), trace->info());
+  Output output(arguments.text("--output"), packed_trace_kind, inputs_of(arguments, *trace));
   Warnings warnings;
-  {
+  write_packed(output, trace->info(), warnings, [&](PackWriter& writer) {
     ProgressLine progress("packing");
     std::unique_ptr<Reader> reader = trace->read_all(warnings);
     Action action;
@@ -23,10 +19,7 @@ int run(const Arguments& arguments) {
       writer.end_rank();
       progress.update(reader->progress());
     }
-  }
-  uint64_t bytes = writer.finish(warnings);
-  print_warnings(warnings.lines());
-  fmt::print("{} actions in {}\n", writer.actions(), format_bytes(static_cast<double>(bytes)));
+  });
   return 0;
 }
 

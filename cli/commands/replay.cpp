@@ -42,7 +42,7 @@ void print_json(const Outcome& outcome, const Warnings& warnings) {
   json["platform"] = scenario.description;
   json["model"] = model_name(scenario);
   json["profile"] = scenario.profile;
-  json["complete"] = trace.complete;
+  json["complete"] = prediction.complete;
   json["calibrated"] = scenario.settings.calibrated;
   json["timed_compute_share"] = scenario.options.counted_work ? prediction.timed_compute_share
                                 : trace.compute_unit == ComputeUnit::nanoseconds ? 1.0

@@ -10,7 +10,6 @@
 #include "cli/terminal.h"
 #include "cli/trace_options.h"
 #include "export/report/report_files.h"
-#include "support/file.h"
 #include "support/parallel.h"
 #include "support/units.h"
 
@@ -35,8 +34,9 @@ int run(const Arguments& arguments) {
   int64_t rows = arguments.integer("--rows", 1, INT32_MAX).value_or(default_rows);
   std::unique_ptr<Trace> trace = open_trace(arguments);
   report::ReportOptions options = read_report_options(arguments, trace->info().ranks);
-  std::string output = arguments.text("--output");
-  if (options.timeline) refuse_overwriting(output, trace_path(arguments), *trace);
+  std::optional<Output> page;
+  if (options.timeline)
+    page.emplace(arguments.text("--output"), report_page_kind, inputs_of(arguments, *trace));
 
   Warnings warnings;
   Scenario scenario = make_scenario(scenario_options, trace->info(), warnings);
@@ -47,12 +47,15 @@ int run(const Arguments& arguments) {
   });
 
   ReportDocument document{report, trace_path(arguments), warnings.lines()};
-  if (options.timeline) File::create(output).write(report_as_page(document));
+  if (page) {
+    page->write(report_as_page(document));
+    page->commit();
+  }
   if (arguments.has("--json")) {
     fmt::print("{}\n", report_as_json(document));
-  } else if (output != "/dev/stdout") {
+  } else if (!page || !page->is_standard_output()) {
     print_summary(report);
-    options.timeline ? fmt::print("\nWrote {}.\n", printable(output)) : print_details(report, rows);
+    page ? fmt::print("\nWrote {}.\n", printable(page->path())) : print_details(report, rows);
   }
   return 0;
 }

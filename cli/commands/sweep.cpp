@@ -10,7 +10,6 @@
 #include "cli/trace_options.h"
 #include "cli/variations.h"
 #include "export/report/study_files.h"
-#include "support/file.h"
 #include "support/parallel.h"
 #include "support/units.h"
 
@@ -24,6 +23,18 @@ int cores_for_this_process() {
     if (const char* processes = std::getenv(variable))
       cores = std::min<int>(cores, std::thread::hardware_concurrency() / std::max(1, std::atoi(processes)));
   return std::max(cores, 1);
+}
+
+// Only one process writes, but if it cannot, all must know.
+void in_first_process(ProcessGroup* group, const std::function<void()>& prepare) {
+  if (group == nullptr) return prepare();
+  std::string refusal;
+  try {
+    if (group->rank() == 0) prepare();
+  } catch (const InputError& error) {
+    refusal = error.what();
+  }
+  if (refusal = group->all_gather(refusal)[0]; !refusal.empty()) throw InputError(refusal);
 }
 
 void print_text(const report::Sweep& sweep) {
@@ -56,13 +67,18 @@ int run(const Arguments& arguments) {
         "1Gbps..16Gbps");
   int threads = read_threads(arguments, cores_for_this_process());
   std::unique_ptr<Trace> trace = open_trace(arguments);
-  for (const char* name : {"--csv", "--plot"})
-    if (arguments.has(name)) refuse_overwriting(arguments.text(name), trace_path(arguments), *trace);
 
   std::unique_ptr<ProcessGroup> processes = join_process_group();
   ProcessGroup* group = processes.get();
   Warnings warnings;
+  std::optional<Output> table;
+  std::optional<Output> plot;
   bool prints = run_shared(std::move(processes), warnings, [&] {
+    in_first_process(group, [&] {
+      std::vector<Input> inputs = inputs_of(arguments, *trace);
+      if (arguments.has("--csv")) table.emplace(arguments.text("--csv"), sweep_table_kind, inputs);
+      if (arguments.has("--plot")) plot.emplace(arguments.text("--plot"), sweep_plot_kind, inputs);
+    });
     ProgressLine progress("replaying");
     report::run_sweep(*trace, sweep, threads, group, warnings, [&](double done) { progress.update(done); });
   });
@@ -70,12 +86,12 @@ int run(const Arguments& arguments) {
 
   if (arguments.has("--json"))
     fmt::print("{}\n", sweep_as_json(sweep, warnings.lines()));
-  else if (arguments.text("--csv") != "/dev/stdout" && arguments.text("--plot") != "/dev/stdout")
+  else if (!(table && table->is_standard_output()) && !(plot && plot->is_standard_output()))
     print_text(sweep);
-  if (arguments.has("--csv")) File::create(arguments.text("--csv")).write(sweep_as_csv(sweep));
-  if (arguments.has("--plot"))
-    File::create(arguments.text("--plot"))
-        .write(sweep_as_svg(sweep, "Predicted time of " + trace_path(arguments)));
+  if (table) table->write(sweep_as_csv(sweep));
+  if (plot) plot->write(sweep_as_svg(sweep, "Predicted time of " + trace_path(arguments)));
+  if (table) table->commit();
+  if (plot) plot->commit();
   std::fflush(stdout);
   for (const report::SweepPoint& point : sweep.points)
     if (!point.fault.empty()) throw ProgramFault(point.fault);

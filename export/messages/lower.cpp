@@ -37,12 +37,13 @@ Ledger fill_ledger(const ExportJob& job, const Target& target, bool lower_every_
 }  // namespace
 
 void lower_trace(const ExportJob& job, const Target& target, Sink& sink) {
+  refuse_lost_communicators(job.trace);
   Ledger ledger = fill_ledger(job, target, false);
   if (ledger.lowers_every_collective) ledger = fill_ledger(job, target, true);
   run_pass(job, target, ledger, sink, false);
   if (uint64_t count = ledger.unreceived(); count > 0)
     job.warnings.add("no receive matches a send, so the export may not replay", {}, count);
-  if (!job.trace.info().complete)
+  if (!is_complete(job.trace.info(), job.warnings))
     job.warnings.add("the recording is incomplete, so the export may not replay");
   if (job.scenario.options.phase) job.warnings.add("--phase is not kept: the export has the whole run");
 }

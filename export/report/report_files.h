@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/report/report.h"
+#include "support/output.h"
 
 namespace ti {
 
@@ -13,6 +14,8 @@ struct ReportDocument {
   std::string title;  // The trace's name.
   std::vector<std::string> warnings;
 };
+
+inline constexpr OutputKind report_page_kind{"a report", "<!DOCTYPE html>", "<title>ti report</title>"};
 
 std::string report_as_json(const ReportDocument& document);
 // One HTML file that needs no other. The report must have a timeline.

@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 #include <otf2/otf2.h>
 
-#include <filesystem>
 #include <map>
 #include <utility>
 
@@ -52,24 +51,6 @@ constexpr CollectiveKind collective_kinds[] = {
     {OTF2_COLLECTIVE_OP_CREATE_HANDLE, OTF2_REGION_ROLE_COLL_OTHER}};
 static_assert(std::size(collective_kinds) == static_cast<size_t>(Collective::duplicate) + 1);
 
-// The library refuses to write over an archive. Only an earlier archive's own files are removed.
-void remove_earlier_archive(const std::filesystem::path& folder) {
-  namespace fs = std::filesystem;
-  fs::path locations = folder / "traces";
-  std::error_code error;
-  if (!fs::exists(locations, error)) return;
-  bool is_archive = fs::is_directory(fs::symlink_status(locations, error));
-  for (const fs::directory_entry& entry : fs::directory_iterator(locations, error)) {
-    const fs::path& path = entry.path();
-    is_archive &= entry.is_regular_file(error) &&
-                  (path.extension() == ".evt" || path.extension() == ".def") &&
-                  path.stem().string().find_first_not_of("0123456789") == std::string::npos;
-  }
-  if (!is_archive) throw InputError(locations, 0, "this is in the way, and is no OTF2 archive's");
-  fs::remove_all(locations, error);
-  fs::remove(folder / "traces.otf2", error);
-}
-
 class Otf2Archive {
  public:
   Otf2Archive(const ExportJob& job, const viewers::Events& events)
@@ -88,7 +69,6 @@ class Otf2Archive {
         },
         nullptr);
     first_error = OTF2_SUCCESS;
-    remove_earlier_archive(job.output);
     // One definition lists all ranks, and must fit into a chunk.
     uint64_t definition_chunk =
         std::clamp<uint64_t>(uint64_t{10} * world_.size(), OTF2_CHUNK_SIZE_MIN, OTF2_CHUNK_SIZE_MAX);
@@ -310,7 +290,7 @@ std::string export_otf2(const ExportJob& job) {
   events.sorted.drain([&](const Event& event) { archive.write(event); });
   archive.finish();
   return fmt::format("{} Open {}/traces.otf2 in Vampir or ViTE, or read it with otf2-print.",
-                     events.summary(), job.output);
+                     events.summary(), job.destination);
 }
 
 }  // namespace ti

@@ -56,7 +56,7 @@ class Archive {
     for (auto& [key, value] : entries) fields(key, value);
     map = {entries.begin(), entries.end()};
   }
-  void field(Warnings::Entry& entry) { fields(entry.where, entry.count, entry.order); }
+  void field(Warnings::Entry& entry) { fields(entry.where, entry.count, entry.order, entry.concern); }
   void field(StuckRank::Need& need) { fields(need.is_send, need.traffic, need.peer, need.tag, need.where); }
   void field(StuckRank& stuck) {
     fields(stuck.rank, stuck.action, stuck.site.call, stuck.site.file, stuck.site.line, stuck.site.function,
@@ -106,7 +106,7 @@ Tally deserialise(const std::string& bytes, Warnings& warnings) {
   Tally tally;
   std::map<std::string, Warnings::Entry> entries;
   Archive<true>(bytes).fields(tally, entries);
-  for (const auto& [message, entry] : entries) warnings.add(message, entry.where, entry.count, entry.order);
+  for (const auto& [message, entry] : entries) warnings.add(message, entry);
   return tally;
 }
 

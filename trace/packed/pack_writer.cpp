@@ -1,10 +1,6 @@
 #include "trace/packed/pack_writer.h"
 
-#include <fmt/core.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
 #include <unordered_map>
 #include <utility>
@@ -13,7 +9,6 @@
 #include "support/file.h"
 #include "trace/packed/bytes.h"
 #include "trace/packed/format.h"
-#include "trace/packed/packed_trace.h"
 
 namespace ti {
 namespace {
@@ -100,20 +95,13 @@ void put_communicator(std::string& out, const Communicator& comm) {
     put_signed(out, comm.member(position) - (position == 0 ? 0 : comm.member(position - 1)));
 }
 
-File create_beside(const std::string& path) {
-  bool in_the_way = file_kind(path) != FileKind::missing && !is_packed_trace(path) &&
-                    (file_kind(path) != FileKind::regular || File::open(path).size() != 0);
-  if (in_the_way) throw InputError(path, 0, "it exists and is not a packed trace; choose another name");
-  return File::create(fmt::format("{}.{}.part", path, getpid()));
-}
-
 }  // namespace
+
+const OutputKind packed_trace_kind{"a packed trace", magic};
 
 class PackWriter::State {
  public:
-  State(const std::string& path, const TraceInfo& info)
-      : path_(path), info_(info), file_(create_beside(path)) {}
-  ~State() { unlink(file_.path().c_str()); }
+  State(const std::string& path, const TraceInfo& info) : info_(info), file_(File::create(path)) {}
 
   void add(const Action& action) {
     ++actions;
@@ -156,8 +144,7 @@ class PackWriter::State {
     file_.write_at(header.index_offset, index_);
     file_.write_at(header.tables_offset, tables);
     file_.write_at(0, {reinterpret_cast<const char*>(&header), sizeof header});
-    if (std::rename(file_.path().c_str(), path_.c_str()) != 0)
-      throw InputError(path_, 0, std::strerror(errno));
+    file_.close();
     return header.file_size;
   }
 
@@ -242,7 +229,7 @@ class PackWriter::State {
     put_unsigned(out, info_.ranks);
     put_unsigned(out, static_cast<uint64_t>(info_.compute_unit));
     put_text(out, info_.library);
-    put_unsigned(out, info_.complete ? 1 : 0);
+    put_unsigned(out, is_complete(info_, warnings) ? 1 : 0);
     put_unsigned(out, info_.counted_work ? 1 : 0);
     put_fixed(out, info_.elapsed);
 
@@ -271,10 +258,11 @@ class PackWriter::State {
     labels_.put(out, [&](const std::string& label) { put_text(out, label); });
     communicators_.put(out, [&](const Communicator& comm) { put_communicator(out, comm); });
     put_unsigned(out, shapes_.size());
-    return out + shape_table_;
+    out += shape_table_;
+    for (const auto& [message, entry] : entries) put_unsigned(out, static_cast<uint64_t>(entry.concern));
+    return out;
   }
 
-  std::string path_;
   TraceInfo info_;
   File file_;
   Rank rank_ = 0;

@@ -3,12 +3,14 @@
 #include <memory>
 #include <string>
 
+#include "support/output.h"
 #include "trace/trace.h"
 
 namespace ti {
 
-// Writes a packed trace, one rank after the other. The file appears, whole, at finish(). It replaces an
-// earlier packed trace, and nothing else.
+extern const OutputKind packed_trace_kind;
+
+// Writes a packed trace, one rank after the other.
 class PackWriter {
  public:
   PackWriter(const std::string& path, const TraceInfo& info);

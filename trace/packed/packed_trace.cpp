@@ -181,7 +181,7 @@ class PackedTrace : public Trace {
 
   std::unique_ptr<Reader> read(Rank first, Rank end, Warnings& warnings) const override {
     if (first == 0 && end > 0)
-      for (const auto& [message, entry] : tables_->warnings) warnings.add(message, entry.where, entry.count);
+      for (const auto& [message, entry] : tables_->warnings) warnings.add(message, entry);
     try {
       return std::make_unique<PackedReader>(file_, header_, *tables_, first, end);
     } catch (const Damaged& damage) {

@@ -72,6 +72,13 @@ Tables::Tables(Cursor cursor) {
   decode_list(cursor, labels_, [&] { return definitions_.intern_label(cursor.get_text()); });
   decode_list(cursor, communicators_, [&] { return decode_communicator(cursor); });
   decode_list(cursor, shapes, [&] { return decode_shape(cursor); });
+  // Only SimGrid's text, and the patterns that imitate it, have no library and count flops on the world.
+  info.lost_communicators = info.compute_unit == ComputeUnit::flops && info.library.empty() &&
+                            std::ranges::all_of(communicators_, &Communicator::is_world);
+  // In a file without concerns, any warning about SimGrid's text may be of something that it lost.
+  Concern unstated = info.lost_communicators ? Concern::lost_detail : Concern::other;
+  for (auto& [message, entry] : warnings)
+    entry.concern = cursor.left() == 0 ? unstated : static_cast<Concern>(cursor.get_unsigned());
 }
 
 void Tables::decode_info(Cursor& cursor) {

@@ -81,11 +81,11 @@ auto oldest_numbered(RankState& state, int32_t tag) {
 
 }  // namespace
 
-void Interpreter::warn(const RankState& state, const std::string& message) {
+void Interpreter::warn(const RankState& state, const std::string& message, Concern concern) {
   const RankLines& lines = state.lines;
   uint64_t order =
       survey_.layout().is_one_file() ? lines.line : static_cast<uint64_t>(lines.rank) << 40 | lines.line;
-  warnings_.add(message, lines.where(), 1, order);
+  warnings_.add(message, {lines.where(), 1, order, concern});
 }
 
 void Interpreter::interpret(Line& line, RankState& state) {
@@ -93,7 +93,7 @@ void Interpreter::interpret(Line& line, RankState& state) {
   switch (line.form->special) {
     case Special::start: recover_start(action, state); break;
     case Special::start_all:
-      warn(state, lost_startall);
+      warn_of_loss(state, lost_startall);
       state.rare().lost_requests = true;
       break;
     case Special::wait_any: wait_any(action, state); break;
@@ -106,7 +106,7 @@ void Interpreter::interpret(Line& line, RankState& state) {
     case Kind::wait_key:
     case Kind::test_key: wait_or_test(line, state); break;
     case Kind::wait_all: wait_all(line, state); break;
-    case Kind::rma: warn(state, lost_window); break;
+    case Kind::rma: warn_of_loss(state, lost_window); break;
     case Kind::epoch: recover_epoch(action, state); break;
     default: break;
   }
@@ -123,14 +123,14 @@ void Interpreter::recover_source(Line& line, const RankState& state) {
   Action& action = line.action;
   LostSource source = survey_.lost_source(state.lines.rank, action.recv.tag);
   if (source == LostSource::either) state.lines.fail(lost_either);
-  warn(state, source == LostSource::wildcard ? lost_match : lost_null);
-  if (source == LostSource::wildcard) return;
+  if (source == LostSource::wildcard) return warn_of_loss(state, lost_match);
+  warn(state, lost_null);
   action.recv.peer = proc_null;
   action.flags &= ~flag::any_source;
 }
 
 void Interpreter::recover_start(Action& action, RankState& state) {
-  warn(state, lost_start);
+  warn_of_loss(state, lost_start);
   if (action.kind != Kind::recv) return;
   if (auto source = lookahead_.source_of_started(action.recv.tag, state.pending.counts(), state.lines)) {
     action.recv.peer = *source;
@@ -139,9 +139,9 @@ void Interpreter::recover_start(Action& action, RankState& state) {
 }
 
 void Interpreter::recover_epoch(Action& action, const RankState& state) {
-  warn(state, lost_window);
+  warn_of_loss(state, lost_window);
   if (action.epoch == Epoch::fence || action.send.peer != proc_null) return;
-  warn(state, lost_target);
+  warn_of_loss(state, lost_target);
   using enum Epoch;
   if (action.epoch == complete || action.epoch == unlock) action.epoch = flush;
   if (action.epoch == flush || action.epoch == flush_local)
@@ -244,19 +244,19 @@ void Interpreter::wait_all(Line& line, RankState& state) {
                                               !Lookahead::may_name_request_soon(state.lines)));
   if (!ends_all) kept = lookahead_.fate_of(state.pending.counts(), state.lines).named;
   if (!kept.empty() && survey_.simgrid_replays()) kept.clear();
-  if (!kept.empty()) warn(state, lost_waitall);
+  if (!kept.empty()) warn_of_loss(state, lost_waitall);
   if (state.pending.size() > 0) state.waitall_ends_all = kept.empty();
   uint64_t ended = end_all_but(kept, line.action, state);
-  if (line.listed >= 0 && ended > line.listed + maybe_ended) warn(state, short_waitall);
+  if (line.listed >= 0 && ended > line.listed + maybe_ended) warn_of_loss(state, short_waitall);
 }
 
 void Interpreter::wait_any(Action& action, RankState& state) {
-  warn(state, lost_waitany);
+  warn_of_loss(state, lost_waitany);
   if (++state.rare().waitany_calls >= state.pending.size()) end_all_but({}, action, state);
 }
 
 void Interpreter::test_many(Action& action, RankState& state) {
-  warn(state, lost_tests);
+  warn_of_loss(state, lost_tests);
   make_poll(action);
   if (state.pending.size() == 0 || lookahead_.goes_on_polling(state.lines)) return;
   Lookahead::Fate fate = lookahead_.fate_of(state.pending.counts(), state.lines);

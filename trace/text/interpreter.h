@@ -17,7 +17,10 @@ class Interpreter {
 
   // Changes `line.action`, whose lists then last until the next call. Throws InputError.
   void interpret(Line& line, RankState& state);
-  void warn(const RankState& state, const std::string& message);
+  void warn(const RankState& state, const std::string& message, Concern concern = Concern::other);
+  void warn_of_loss(const RankState& state, const std::string& message) {
+    warn(state, message, Concern::lost_detail);
+  }
 
  private:
   void recover_source(Line& line, const RankState& state);

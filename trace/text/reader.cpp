@@ -122,7 +122,7 @@ class TextReader : public Reader {
     } else if (action.kind == Kind::wait_all || action.kind == Kind::wait || action.kind == Kind::finalize) {
       state.pending.clear();  // Only the fast path fills it.
     }
-    if (has_unknown_size(action)) interpreter_.warn(state, lost_type);
+    if (has_unknown_size(action)) interpreter_.warn_of_loss(state, lost_type);
     if (action.kind == Kind::init && line.fields > 0) state.default_type = simgrid_datatype(double_code);
     state.initialized |= action.kind == Kind::init;
     state.finalized |= action.kind == Kind::finalize;
@@ -157,10 +157,10 @@ class TextReader : public Reader {
       std::string file = layout.file_of(state.lines.rank);
       if (!layout.is_one_file())
         throw InputError(file, 0, "the file has no actions, so the trace is incomplete");
-      warnings_.add(no_lines, file);
+      warnings_.add(no_lines, {.where = file, .concern = Concern::cut_off});
     }
     state.lines.line = state.last_line;
-    if (state.initialized && !state.finalized) interpreter_.warn(state, no_finalize);
+    if (state.initialized && !state.finalized) interpreter_.warn(state, no_finalize, Concern::cut_off);
     state = {.ended = true};
   }
 

@@ -11,7 +11,8 @@ class TextTrace : public Trace {
  public:
   TextTrace(const std::string& path, const OpenOptions& options)
       : layout_(text::find_layout(path, definitions_)),
-        info_(layout_->header().info.value_or(TraceInfo{.ranks = layout_->ranks()})),
+        info_(layout_->header().info.value_or(
+            TraceInfo{.ranks = layout_->ranks(), .lost_communicators = true})),
         world_(info_.ranks),
         survey_(*layout_, world_, definitions_, options.dialect) {}
 
