@@ -11,7 +11,7 @@
 #include <optional>
 #include <utility>
 
-#include "export/messages/lower.h"
+#include "export/messages/flatten.h"
 #include "export/output_file.h"
 
 namespace ti {
@@ -23,10 +23,9 @@ class GoalSink : public Sink {
  public:
   explicit GoalSink(const ExportJob& job) : job_(job) {}
 
-  void start_rank(Rank rank) override {
+  void start_rank(Rank rank, double /*flops_a_second*/) override {
     if (rank == 0) file_.emplace(job_.output).write(fmt::format("num_ranks {}\n", job_.trace.info().ranks));
     file_->write(fmt::format("\nrank {} {{\n", rank));
-    speed_ = speed_of(job_.scenario, rank);
     frontier_.clear();
     labels_ = 0;
     owed_nanoseconds_ = 0;
@@ -39,7 +38,7 @@ class GoalSink : public Sink {
 
   void finish() { file_->flush(); }
 
-  void compute(double flops) override { sleep(flops / speed_); }
+  void compute(double seconds) override { sleep(seconds); }
 
   // Times are whole nanoseconds. What rounding leaves goes to the next one, so that it does not add up.
   void sleep(double seconds) override {
@@ -69,7 +68,7 @@ class GoalSink : public Sink {
   Handles end_background() override {
     Handles handles;
     for (const Dependency& last : std::exchange(frontier_, foreground_))
-      if (last.label > last_foreground_label_) handles.push_back({last.label});
+      if (last.ended || last.label > last_foreground_label_) handles.push_back({last.label});
     return handles;
   }
 
@@ -98,7 +97,6 @@ class GoalSink : public Sink {
 
   const ExportJob& job_;
   std::optional<OutputFile> file_;
-  double speed_ = 1;
   double owed_nanoseconds_ = 0;
   uint64_t labels_ = 0;
   std::vector<Dependency> frontier_;
@@ -110,7 +108,7 @@ class GoalSink : public Sink {
 
 std::string export_goal(const ExportJob& job) {
   GoalSink sink(job);
-  lower_trace(job, {.has_background = true}, sink);
+  flatten_trace(job, {.has_background = true}, sink);
   sink.finish();
   return fmt::format("Simulate it with: txt2bin -i {0} -o {0}.bin && LogGOPSim -f {0}.bin", job.destination);
 }

@@ -10,10 +10,12 @@
 #include <deque>
 #include <filesystem>
 #include <optional>
+#include <unordered_set>
 #include <utility>
 
-#include "export/messages/lower.h"
+#include "export/messages/flatten.h"
 #include "export/output_file.h"
+#include "replay/compute_rule.h"
 #include "support/error.h"
 #include "trace/text/fields.h"
 #include "trace/text/requests.h"
@@ -92,13 +94,14 @@ class SimgridSink : public Sink {
         world_(job.trace.info().ranks),
         index_(folder_ / "index.txt") {}
 
-  void start_rank(Rank rank) override {
+  void start_rank(Rank rank, double flops_a_second) override {
     rank_ = rank;
+    speed_ = flops_a_second;
     std::string name = fmt::format("rank-{}.txt", rank);
     file_.emplace(folder_ / name);
     index_.write((destination_ / name).string() + "\n");
     queues_.clear();
-    pending_ = 0;
+    pending_.clear();
     location_ = nullptr;
     is_empty_ = true;
   }
@@ -123,13 +126,14 @@ class SimgridSink : public Sink {
     Action action = original;
     Lists lists;
     if (action.kind == Kind::collective) make_expressible(action, lists, world_.size());
+    action.amount = flops_in(action.amount);
     action.send = expressible(action.send);
     action.recv = expressible(action.recv);
     write(action);
   }
 
-  void compute(double flops) override {
-    if (flops > 0 && !background_) write({.kind = Kind::compute, .amount = flops});
+  void compute(double seconds) override {
+    if (seconds > 0 && !background_) write({.kind = Kind::compute, .amount = flops_in(seconds)});
   }
 
   void sleep(double seconds) override {
@@ -148,34 +152,47 @@ class SimgridSink : public Sink {
     write(action);
     Handle handle{++posted_, text::key_posted_by(action, rank_)};
     queues_[handle.key].push_back(handle.id);
-    ++pending_;
+    pending_.insert(handle.id);
     if (background_) background_->push_back(handle);
     return handle;
   }
 
   void wait(const Handles& handles) override {
-    if (background_) return;
+    if (background_) {
+      background_->insert(background_->end(), handles.begin(), handles.end());
+      return;
+    }
     std::vector<RequestKey> keys;
     for (const Handle& handle : handles) {
-      auto found = queues_.find(handle.key);
-      if (found == queues_.end()) continue;
-      std::deque<uint64_t>& queue = found->second;
-      for (; !queue.empty() && queue.front() <= handle.id; queue.pop_front()) keys.push_back(handle.key);
-      if (queue.empty()) queues_.erase(found);
+      std::deque<uint64_t>& queue = queues_[handle.key];
+      for (; pending_.contains(handle.id); queue.pop_front()) {
+        pending_.erase(queue.front());
+        keys.push_back(handle.key);
+      }
+      if (queue.empty()) queues_.erase(handle.key);
     }
-    pending_ -= keys.size();
-    if (pending_ == 0 && keys.size() > 1) return write({.kind = Kind::wait_all});
+    if (pending_.empty() && keys.size() > 1) return write({.kind = Kind::wait_all});
     for (const RequestKey& key : keys) write_keyed(Kind::wait_key, key);
   }
 
   void test(const Handle& handle) override {
-    if (queues_.contains(handle.key)) write_keyed(Kind::test_key, handle.key);
+    if (!pending_.contains(handle.id)) return;
+    write_keyed(Kind::test_key, handle.key);
+    // SimGrid puts what it has tested behind the others of its key.
+    std::deque<uint64_t>& queue = queues_[handle.key];
+    queue.push_back(queue.front());
+    queue.pop_front();
   }
 
   void start_background() override { background_.emplace(); }
   Handles end_background() override { return *std::exchange(background_, std::nullopt); }
 
  private:
+  // To 15 digits, so that an amount that was round before it became seconds is round again.
+  double flops_in(double seconds) const {
+    return std::strtod(fmt::format("{:.15g}", seconds * speed_).c_str(), nullptr);
+  }
+
   Action action_of(const Message& message, uint16_t flags) const {
     Action action{.kind = message.is_send ? Kind::send : Kind::recv, .flags = flags, .comm = &world_};
     (message.is_send ? action.send : action.recv) = expressible(message.side);
@@ -206,11 +223,12 @@ class SimgridSink : public Sink {
   std::optional<OutputFile> file_;
   std::string line_;
   Rank rank_ = 0;
+  double speed_ = 1;
   bool is_empty_ = true;
   const Site* location_ = nullptr;  // Of the current action, until its first line.
   std::map<RequestKey, std::deque<uint64_t>, text::KeyOrder> queues_;
   uint64_t posted_ = 0;
-  uint64_t pending_ = 0;
+  std::unordered_set<uint64_t> pending_;
   std::optional<Handles> background_;
 };
 
@@ -219,7 +237,7 @@ class SimgridSink : public Sink {
 std::string export_simgrid(const ExportJob& job) {
   const TraceInfo& info = job.trace.info();
   SimgridSink sink(job);
-  lower_trace(job, {.keeps = has_collective, .has_tests = true}, sink);
+  flatten_trace(job, {.keeps = has_collective, .has_tests = true}, sink);
   sink.finish();
 
   std::string advice =
@@ -229,7 +247,7 @@ std::string export_simgrid(const ExportJob& job) {
   return advice + fmt::format(
                       "\nCompute is in flops, and keeps its duration on hosts of {:g} Gflop/s; --platform "
                       "writes it for other hosts.",
-                      speed_of(job.scenario, 0) / 1e9);
+                      ComputeRule(info, job.scenario).speed_of(0) / 1e9);
 }
 
 }  // namespace ti

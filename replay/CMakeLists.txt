@@ -1,4 +1,4 @@
-ticc_library(replay ticc_platform ticc_trace)
+ticc_library(replay ticc_platform ticc_semantics)
 
 # The profiles use the same names for their own rules.
 file(GLOB profiles collectives/profiles/*.cpp)

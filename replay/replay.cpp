@@ -134,7 +134,7 @@ double phase_time(const Tally& tally, int32_t level) {
 Prediction replay(const Trace& trace, const Scenario& scenario, Warnings& warnings,
                   const ReplayControl& control) {
   check_counted_work(trace, scenario);
-  engine::CollectiveIoTimes io_times(trace);
+  semantics::CollectiveIoTimes io_times(trace);
   Tally tally = run({trace, scenario, control, warnings, io_times});
   if (tally.failure == Tally::Failure::input) throw InputError(tally.error);
   if (tally.failure == Tally::Failure::program) {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "platform/platform.h"
-#include "replay/schedule.h"
 #include "replay/settings.h"
+#include "semantics/lowering.h"
 #include "support/warnings.h"
 #include "trace/trace.h"
 
@@ -63,6 +63,13 @@ struct Scenario {
   std::string profile;      // The one in use.
   std::string description;  // "built-in cluster: 4 nodes, 1 rank each, 10 Gbit/s, 5 us between nodes"
 };
+
+inline semantics::Library library_of(const Scenario& scenario) {
+  return {.collectives = scenario.collectives.get(),
+          .receives_first = scenario.settings.receives_first,
+          .skips_own_sendrecv = true,
+          .barrier_at_end = scenario.settings.finalization_barrier};
+}
 
 // Throws InputError. Sharing of hosts, and anything else worth knowing, goes to `warnings`.
 Scenario make_scenario(const ScenarioOptions& options, const TraceInfo& trace, Warnings& warnings);

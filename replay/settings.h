@@ -5,6 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include "semantics/schedule.h"
+
 namespace ti {
 
 // A factor that depends on a message's size.
@@ -104,6 +106,12 @@ struct Settings {
   double copy_seconds_per_byte = 0;    // Of a collective's own copies.
   std::optional<double> work_rate;     // Counted operations a second on one core.
   bool calibrated = false;             // The platform was measured by `ti calibrate`.
+
+  // For a Step::Op::reduce or a Step::Op::copy.
+  double seconds_to(Step::Op op, int64_t bytes) const {
+    return static_cast<double>(bytes) *
+           (op == Step::Op::reduce ? reduce_seconds_per_byte : copy_seconds_per_byte);
+  }
 };
 
 }  // namespace ti

@@ -43,6 +43,13 @@ std::optional<Side> Ledger::take_send(Rank destination, const Channel& channel, 
   return sent;
 }
 
+std::vector<uint64_t> Ledger::windows_visited(Rank target) const {
+  std::vector<uint64_t> windows;
+  for (auto it = visits.lower_bound({target, 0, 0}); it != visits.lower_bound({target + 1, 0, 0}); ++it)
+    if (auto [rank, window, fences] = it->first; fences == 0) windows.push_back(window);
+  return windows;
+}
+
 uint64_t Ledger::unreceived() const {
   uint64_t count = 0;
   for (const auto& [key, queue] : sends_)

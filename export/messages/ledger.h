@@ -1,4 +1,4 @@
-// What one rank's lowering must know about the others. A first pass over the trace fills it.
+// What one rank's export must know about the others. A first pass over the trace fills it.
 #pragma once
 
 #include <compare>
@@ -15,7 +15,7 @@ namespace ti::messages {
 
 // Messages that may match each other. Each channel gets a tag of its own.
 struct Channel {
-  enum class Use : uint8_t { user, collective, put, get, exposed, completed };
+  enum class Use : uint8_t { user, collective, put, get, epoch };
   uint64_t comm = Communicator::world_id;
   Use use = Use::user;
   int32_t tag = 0;
@@ -43,12 +43,14 @@ class Ledger {
   // The next message to `destination` from `side.peer`, if there is one.
   std::optional<Side> take_send(Rank destination, const Channel& channel, const Side& side);
   uint64_t unreceived() const;
+  // Those of the target on which others make one-sided calls before any fence.
+  std::vector<uint64_t> windows_visited(Rank target) const;
   bool has_extra_tags() const { return !channels_.empty(); }
 
   std::map<Exposure, std::vector<Visit>> visits;
   std::set<Rank> wildcard_receivers;
   // Some rank cannot hand a collective to the simulator, and the others cannot tell which.
-  bool lowers_every_collective = false;
+  bool expands_every_collective = false;
 
  private:
   struct Run {

@@ -27,15 +27,15 @@ class Sink {
  public:
   virtual ~Sink() = default;
 
-  virtual void start_rank(Rank) {}
+  virtual void start_rank(Rank, double /*flops_a_second*/) {}
   virtual void end_rank() {}
   // Comes before all that an action lowers to.
   virtual void start_action(const Action&) {}
-  // An init, a finalize, a sendrecv with tag 0, or a collective that Target::keeps, in world ranks.
+  // An init, a finalize, a sendrecv with tag 0, or a collective that Target::keeps, in world ranks. A
+  // collective's amount is in seconds.
   virtual void pass(const Action&) {}
 
-  // In flops of the rank's host.
-  virtual void compute(double) {}
+  virtual void compute(double /*seconds*/) {}
   virtual void sleep(double /*seconds*/) {}
   virtual void transfer(const Message&) {}
   virtual Handle post(const Message&) { return {}; }

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "replay/schedule.h"
+#include "semantics/schedule.h"
 
 namespace ti::collectives {
 

@@ -4,10 +4,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "support/inline.h"
 #include "trace/definitions.h"
-
-// For what every action passes through. Inlined, a primitive stays in registers and its switch folds away.
-#define TI_INLINE [[gnu::always_inline]] inline
 
 namespace ti::engine {
 

@@ -1,8 +1,8 @@
-#include "replay/engine/job.h"
+#include "semantics/io_times.h"
 
 #include <algorithm>
 
-namespace ti::engine {
+namespace ti::semantics {
 
 double CollectiveIoTimes::seconds(const Communicator& file, size_t index) {
   std::call_once(scanned_, [&] {
@@ -22,4 +22,4 @@ double CollectiveIoTimes::seconds(const Communicator& file, size_t index) {
   return times_.at(file.id()).at(index);
 }
 
-}  // namespace ti::engine
+}  // namespace ti::semantics

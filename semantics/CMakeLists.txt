@@ -1,0 +1,1 @@
+ticc_library(semantics ticc_trace)
