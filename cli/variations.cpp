@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <set>
 
 #include "cli/scenario_options.h"
 #include "support/file.h"
@@ -40,13 +41,36 @@ constexpr Parameter parameters[] = {
     {"model"},
 };
 
+// The numbers of one item: a value, or both ends of a range.
+std::vector<std::string_view> numbers_in(std::string_view item) {
+  size_t dots = item.find("..");
+  if (dots == std::string_view::npos) return {item};
+  return {item.substr(0, dots), item.substr(0, item.find(':', dots)).substr(dots + 2)};
+}
+
+// What the bare numbers of a list are counted in: the unit that it has, as in 1,2,5us.
+std::string unit_of_list(std::string_view list) {
+  std::set<std::string_view> units;
+  bool has_bare_number = false;
+  for (std::string_view item : split(list, ','))
+    for (std::string_view number : numbers_in(item)) {
+      if (!unit_of(number).empty()) units.insert(unit_of(number));
+      has_bare_number |= unit_of(number).empty() && parse_number(number) != 0;
+    }
+  if (units.size() > 1 && has_bare_number)
+    throw InputError(fmt::format("'{}' has several units, so each number needs its own", list));
+  return units.empty() ? "" : std::string(*units.begin());
+}
+
 // FROM..TO doubles or halves, and FROM..TO:N has N values with one ratio between them.
-std::vector<double> expand_range(std::string_view text, const Parameter& parameter) {
-  size_t dots = text.find("..");
-  if (dots == std::string_view::npos) return {parameter.parse(text)};
-  size_t colon = text.find(':', dots);
-  double from = parameter.parse(text.substr(0, dots));
-  double to = parameter.parse(text.substr(0, colon).substr(dots + 2));
+std::vector<double> expand_range(std::string_view text, const std::string& unit, const Parameter& parameter) {
+  std::vector<double> ends;
+  for (std::string_view number : numbers_in(text))
+    ends.push_back(parameter.parse(std::string(number) + (unit_of(number).empty() ? unit : "")));
+  if (ends.size() == 1) return ends;
+  size_t colon = text.find(':');
+  double from = ends[0];
+  double to = ends[1];
   if (from <= 0 || to <= 0)
     throw InputError(fmt::format("the range '{}' multiplies, so both ends must be above zero", text));
 
@@ -73,18 +97,19 @@ std::vector<double> expand_range(std::string_view text, const Parameter& paramet
 report::Axis read_axis(const Arguments& arguments, const Parameter& parameter) {
   report::Axis axis{parameter.name};
   for (const std::string& text : arguments.all("--" + axis.name)) {
-    bool is_file = parameter.parse == nullptr && file_kind(text) != FileKind::missing;
-    for (std::string_view item : is_file ? std::vector<std::string_view>{text} : split(text, ',')) {
-      if (parameter.parse == nullptr) {
-        axis.values.push_back({std::string(item)});
-        continue;
-      }
-      try {
-        for (double number : expand_range(item, parameter))
+    if (parameter.parse == nullptr) {
+      bool is_file = file_kind(text) != FileKind::missing;
+      for (std::string_view name : is_file ? std::vector<std::string_view>{text} : split(text, ','))
+        axis.values.push_back({std::string(name)});
+      continue;
+    }
+    try {
+      std::string unit = unit_of_list(text);
+      for (std::string_view item : split(text, ','))
+        for (double number : expand_range(item, unit, parameter))
           axis.values.push_back({parameter.format(number), number});
-      } catch (const InputError& error) {
-        throw InputError(fmt::format("--{}: {}", axis.name, error.what()));
-      }
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("--{}: {}", axis.name, error.what()));
     }
   }
   return axis;

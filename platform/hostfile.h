@@ -1,4 +1,5 @@
-// Hostfiles: one host on each line, as "name", "name:4" or "name slots=4".
+// Hostfiles: each line is "name", "name:4" or "name slots=4". A name may be one of Slurm's lists:
+// "a,n[01-16]".
 #pragma once
 
 #include <cstdint>

@@ -1,6 +1,6 @@
 #include "replay/basis.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/text.h"
 
@@ -10,8 +10,15 @@ namespace {
 std::string platform_basis(const Scenario& scenario) {
   const ScenarioOptions& options = scenario.options;
   if (!scenario.settings.calibrated) return "The platform is assumed; 'ti calibrate' measures a real one.";
-  if (options.latency || options.bandwidth) return "The platform was calibrated, and then changed by flags.";
-  return "The platform was calibrated.";
+  const LogGpOverrides& loggp = options.loggp;
+  std::vector<std::string_view> changed;
+  if (options.latency || loggp.latency) changed.emplace_back("latency");
+  if (options.bandwidth || loggp.gap || loggp.gap_per_byte) changed.emplace_back("bandwidth");
+  if (loggp.overhead) changed.emplace_back("overhead");
+  if (options.eager_limit) changed.emplace_back("the eager limit");
+  if (!options.cfg.empty()) changed.emplace_back("the keys of --cfg");
+  if (changed.empty()) return "The platform was calibrated.";
+  return fmt::format("The platform was calibrated, with {} changed.", fmt::join(changed, " and "));
 }
 
 std::string compute_basis(const Prediction& prediction, const Scenario& scenario, const TraceInfo& trace) {

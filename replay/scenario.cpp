@@ -94,7 +94,7 @@ std::optional<BuiltinCluster> find_builtin(const std::string& platform) {
   throw InputError(fmt::format("--platform: '{}' is neither a file nor one of {}", platform, names));
 }
 
-Machine assume_cluster(BuiltinCluster cluster, const ScenarioOptions& options, const Profile& profile,
+Machine assume_cluster(BuiltinCluster cluster, const ScenarioOptions& options, const ProfileChoice& profile,
                        Rank ranks, Warnings& warnings) {
   Machine machine;
   machine.host_of_rank = options.hostfile.empty()
@@ -112,7 +112,8 @@ Machine assume_cluster(BuiltinCluster cluster, const ScenarioOptions& options, c
   return machine;
 }
 
-Machine load_machine(const ScenarioOptions& options, const Profile& profile, Rank ranks, Warnings& warnings) {
+Machine load_machine(const ScenarioOptions& options, const ProfileChoice& profile, Rank ranks,
+                     Warnings& warnings) {
   Machine machine{load_platform(options.platform)};
   Network& network = *machine.network;
   machine.configuration = configure(profile, network, options.cfg, warnings);
@@ -130,7 +131,6 @@ Machine load_machine(const ScenarioOptions& options, const Profile& profile, Ran
   machine.description = options.platform + ": " + describe_nodes(occupancy(machine.host_of_rank));
   if (options.latency || options.bandwidth) {
     scale_links(network, machine.host_of_rank, options, machine.configuration.settings);
-    machine.configuration.settings.calibrated = false;
     machine.description += ", links scaled to ";
     if (options.bandwidth)
       machine.description += format_bandwidth(*options.bandwidth) + (options.latency ? ", " : "");
@@ -159,11 +159,12 @@ const Profile& choose_profile(const ScenarioOptions& options, const TraceInfo& t
 Scenario make_scenario(const ScenarioOptions& options, const TraceInfo& trace, Warnings& warnings) {
   if (!options.hostfile.empty() && options.ranks_per_node)
     throw InputError("--hostfile and --ranks-per-node both place the ranks; give only one");
-  const Profile& profile = choose_profile(options, trace);
+  ProfileChoice choice{choose_profile(options, trace), !options.profile.empty()};
   std::optional<BuiltinCluster> builtin = find_builtin(options.platform);
-  Machine machine = builtin ? assume_cluster(*builtin, options, profile, trace.ranks, warnings)
-                            : load_machine(options, profile, trace.ranks, warnings);
+  Machine machine = builtin ? assume_cluster(*builtin, options, choice, trace.ranks, warnings)
+                            : load_machine(options, choice, trace.ranks, warnings);
   Configuration& configuration = machine.configuration;
+  const Profile& profile = *configuration.profile;
   std::ranges::copy(options.algorithms, std::back_inserter(configuration.algorithms));
 
   Scenario scenario{

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cctype>
-#include <limits>
+
+#include "support/text.h"
 
 namespace ti {
 namespace {
 
 constexpr size_t longest_compared = 128;
+constexpr int most_edits = 2;
 constexpr int edit_cost = 4;
 constexpr int case_cost = 1;
 
@@ -36,22 +38,21 @@ int distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::string nearest(std::string_view word, const std::vector<std::string>& candidates) {
-  std::string best;
-  int least = std::numeric_limits<int>::max();
-  for (const std::string& candidate : candidates) {
-    int edits = distance(word.substr(0, longest_compared), candidate);
-    if (edits < least) {
-      least = edits;
-      best = candidate;
-    }
-  }
-  return best;
-}
-
 std::string did_you_mean(std::string_view word, const std::vector<std::string>& candidates) {
-  std::string best = nearest(word, candidates);
-  return best.empty() ? "" : "; did you mean '" + best + "'?";
+  if (word.size() > longest_compared) return "";
+  // One edit for every three characters, not counting the dashes of a flag, and any change of case.
+  auto letters = static_cast<int>(word.size() - std::min(word.size(), word.find_first_not_of('-')));
+  int least = std::min(letters / 3, most_edits) * edit_cost + edit_cost;
+  const std::string* best = nullptr;
+  for (const std::string& candidate : candidates) {
+    bool abbreviates = letters >= 3 && candidate.starts_with(word);
+    int cost = lower_case(word) == lower_case(candidate) ? case_cost : distance(word, candidate);
+    if (abbreviates) cost = std::min(cost, 2 * edit_cost - 1);
+    if (cost >= least) continue;
+    least = cost;
+    best = &candidate;
+  }
+  return best == nullptr ? "" : "; did you mean '" + *best + "'?";
 }
 
 }  // namespace ti

@@ -2,40 +2,95 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <optional>
+#include <span>
 #include <utility>
-#include <vector>
 
 #include "support/error.h"
-#include "support/nearest.h"
+#include "support/text.h"
 
 namespace ti {
 namespace {
 
-using Units = std::vector<std::pair<std::string, double>>;
+// In lower case, with spaces between them.
+struct Spellings {
+  std::string_view words;
+  double scale;
+};
 
-void add_prefixed(Units& units, const std::string& unit, double value, double step,
-                  std::initializer_list<const char*> prefixes) {
-  for (const char* prefix : prefixes) {
-    units.emplace_back(prefix + unit, value);
-    value *= step;
+constexpr Spellings multiples[] = {
+    {"k kilo", 1e3},     {"m mega", 1e6},     {"g giga", 1e9},        {"t tera", 1e12},
+    {"p peta", 1e15},    {"e exa", 1e18},     {"z zeta zetta", 1e21}, {"y yotta", 1e24},
+    {"ki kibi", 0x1p10}, {"mi mebi", 0x1p20}, {"gi gibi", 0x1p30},    {"ti tebi", 0x1p40},
+    {"pi", 0x1p50},      {"ei", 0x1p60},      {"zi", 0x1p70},         {"yi", 0x1p80}};
+// Micro is a sign of its own, and a Greek letter.
+constexpr Spellings fractions[] = {
+    {"m milli", 1e-3}, {"u \u00b5 \u03bc micro", 1e-6}, {"n nano", 1e-9}, {"p pico", 1e-12}};
+constexpr Spellings long_times[] = {{"m min mins minute minutes", 60},
+                                    {"h hour hours", 3600},
+                                    {"d day days", 86400},
+                                    {"w week weeks", 604800}};
+
+bool is_among(std::string_view word, std::string_view words) {
+  return std::ranges::count(split(words, ' '), word) != 0;
+}
+
+// The scale of `unit`, if it is one of `bases` after one of `prefixes` or none.
+std::optional<double> scale_of(std::string_view unit, std::span<const Spellings> prefixes,
+                               std::string_view bases) {
+  std::string lower = lower_case(unit);
+  for (std::string_view base : split(bases, ' ')) {
+    if (lower == base) return 1;
+    if (!lower.ends_with(base)) continue;
+    for (const Spellings& prefix : prefixes)
+      if (is_among(lower.substr(0, lower.size() - base.size()), prefix.words)) return prefix.scale;
   }
+  return std::nullopt;
 }
 
-void add_decimal(Units& units, const std::string& unit, double value) {
-  add_prefixed(units, unit, value, 1000, {"", "k", "M", "G", "T", "P", "E", "Z", "Y"});
+std::optional<double> seconds_in(std::string_view unit) {
+  for (const Spellings& time : long_times)
+    if (is_among(unit, time.words)) return time.scale;
+  return scale_of(unit, fractions, "s sec secs second seconds");
 }
 
-void add_decimal_and_binary(Units& units, const std::string& unit, double value) {
-  add_decimal(units, unit, value);
-  add_prefixed(units, unit, value * 1024, 1024, {"Ki", "Mi", "Gi", "Ti", "Pi", "Ei", "Zi", "Yi"});
+std::optional<double> bytes_in(std::string_view unit) { return scale_of(unit, multiples, "b byte bytes"); }
+
+std::optional<double> flops_in(std::string_view unit) {
+  return scale_of(unit, multiples, "f flop flops flop/s flops/s f/s flop/sec");
 }
 
-std::string_view trimmed(std::string_view text) {
-  size_t first = text.find_first_not_of(" \t\r\n");
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(" \t\r\n") - first + 1);
+// Only letter case tells b from B, so "GBPS" and "gb/s", whose case says nothing, are not known. "gbps" is
+// bits.
+std::optional<double> bytes_a_second_in(std::string_view unit) {
+  if (auto bits = scale_of(unit, multiples, "bit bits bit/s bits/s bitps bit/sec bits/sec")) return *bits / 8;
+  if (auto bytes = scale_of(unit, multiples, "byte/s bytes/s byteps byte/sec bytes/sec")) return bytes;
+  std::optional<double> scale = scale_of(unit, multiples, "bps b/s b/sec");
+  if (!scale) return scale;
+  size_t b = unit.find_last_of("bB");
+  bool all_capitals = unit.ends_with('S') || unit.ends_with('C');
+  bool all_small = unit == lower_case(unit) && unit[b + 1] == '/' && b > 0 && unit[0] != 'k';
+  if (all_capitals || all_small) return std::nullopt;
+  return unit[b] == 'b' ? *scale / 8 : *scale;
+}
+
+// The usual units with the prefix that `unit` starts with, since one with another prefix is never what was
+// meant.
+std::string advice_on(std::string_view unit, std::initializer_list<const char*> endings) {
+  constexpr std::string_view letters = "kMGTP";
+  size_t found = lower_case(letters).find(lower_case(unit)[0]);
+  std::string prefix(found == letters.npos ? "" : letters.substr(found, 1));
+  std::string all;
+  for (const char* ending : endings) {
+    std::string usual = (prefix == "k" && ending[0] == 'i' ? "K" : prefix) + ending;
+    if (prefix.empty() && ending[0] == 'i') continue;
+    if (std::ranges::is_permutation(usual, unit)) return fmt::format("did you mean '{}'?", usual);
+    all += fmt::format("{}'{}'", all.empty() ? "" : " or ", usual);
+  }
+  return "write, for example, " + all;
 }
 
 // The number that `text` starts with, and the rest.
@@ -52,24 +107,25 @@ std::pair<double, std::string_view> split_number(std::string_view text, const ch
   return {value, trimmed(rest)};
 }
 
-double parse_quantity(std::string_view text, const char* what, const Units& units) {
+// Far beyond any machine, and narrow enough that the products of a replay stay finite.
+double within_range(double value, std::string_view text) {
+  if (value == 0 || (std::abs(value) >= 1e-30 && std::abs(value) <= 1e30)) return value;
+  throw InputError(
+      fmt::format("'{}' is outside 1e-30 to 1e30, beyond which the predicted time overflows", text));
+}
+
+double parse_quantity(std::string_view text, const char* what,
+                      std::optional<double> (*scale_of_unit)(std::string_view),
+                      std::initializer_list<const char*> usual_endings) {
   auto [value, unit] = split_number(text, what);
   if (value < 0) throw InputError(fmt::format("a {} cannot be negative: '{}'", what, text));
-  if (unit.empty()) return value;
-  std::vector<std::string> names;
-  for (const auto& [name, scale] : units) {
-    names.push_back(name);
-    if (name != unit) continue;
-    if (!std::isfinite(value * scale)) throw InputError(fmt::format("'{}' is too large", text));
-    return value * scale;
-  }
-  // "Gbit/s" and "GB/s" are far from "Gbps" and "GBps" in edits, and it matters which one is offered.
-  std::string spelled(unit);
-  if (size_t bit = spelled.find("bit"); bit != std::string::npos) spelled = spelled.substr(0, bit) + "bps";
-  if (spelled.ends_with("/s")) spelled.replace(spelled.size() - 2, 1, "p");
-  if (spelled.ends_with("sec")) spelled.resize(spelled.size() - 2);
-  throw InputError(
-      fmt::format("unknown unit '{}' in the {} '{}'{}", unit, what, text, did_you_mean(spelled, names)));
+  if (unit.empty()) return within_range(value, text);
+  std::optional<double> scale = scale_of_unit(unit);
+  if (!scale)
+    throw InputError(
+        fmt::format("the unit '{}' in the {} '{}' is unknown or ambiguous; {}", unit, what, text,
+                    scale_of_unit == seconds_in ? "write ns, us, ms or s" : advice_on(unit, usual_endings)));
+  return within_range(value * *scale, text);
 }
 
 std::string format_scaled(double value, double first_unit, std::initializer_list<const char*> names) {
@@ -82,48 +138,26 @@ std::string format_scaled(double value, double first_unit, std::initializer_list
 
 }  // namespace
 
-double parse_seconds(std::string_view text) {
-  static const Units units = {{"s", 1},     {"us", 1e-6}, {"ms", 1e-3}, {"ns", 1e-9}, {"ps", 1e-12},
-                              {"µs", 1e-6}, {"m", 60},    {"h", 3600},  {"d", 86400}, {"w", 604800}};
-  return parse_quantity(text, "time", units);
-}
+double parse_seconds(std::string_view text) { return parse_quantity(text, "time", seconds_in, {}); }
 
 double parse_bandwidth(std::string_view text) {
-  static const Units units = [] {
-    Units all;
-    add_decimal_and_binary(all, "bps", 0.125);
-    add_decimal_and_binary(all, "Bps", 1);
-    return all;
-  }();
-  return parse_quantity(text, "bandwidth", units);
+  return parse_quantity(text, "bandwidth", bytes_a_second_in, {"bps", "Bps"});
 }
 
-double parse_speed(std::string_view text) {
-  static const Units units = [] {
-    Units all;
-    add_decimal(all, "f", 1);
-    add_prefixed(all, "flops", 1, 1000, {"", "kilo", "mega", "giga", "tera", "peta", "exa", "zeta", "yotta"});
-    return all;
-  }();
-  return parse_quantity(text, "speed", units);
-}
+double parse_speed(std::string_view text) { return parse_quantity(text, "speed", flops_in, {"flops"}); }
 
-double parse_bytes(std::string_view text) {
-  static const Units units = [] {
-    Units all;
-    add_decimal_and_binary(all, "B", 1);
-    return all;
-  }();
-  return parse_quantity(text, "size", units);
-}
+double parse_bytes(std::string_view text) { return parse_quantity(text, "size", bytes_in, {"B", "iB"}); }
+
+std::string_view unit_of(std::string_view text) { return split_number(text, "number").second; }
 
 double parse_number(std::string_view text) {
   auto [value, rest] = split_number(text, "number");
   if (!rest.empty()) throw InputError(fmt::format("'{}' is not a number", text));
-  return value;
+  return within_range(value, text);
 }
 
 std::string format_seconds(double seconds) {
+  if (std::abs(seconds) >= 1e12) return fmt::format("{:.4g} s", seconds);
   return seconds == 0 ? "0 s" : format_scaled(seconds, 1e-9, {"ns", "us", "ms", "s"});
 }
 

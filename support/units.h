@@ -5,12 +5,15 @@
 
 namespace ti {
 
-// Quantities in SimGrid's units. A bare number is seconds, bytes a second, flop/s or bytes. Each throws
-// InputError, naming the nearest unit, for anything but a finite amount of zero or more.
+// Quantities in SimGrid's units, in those that ti prints, and in their usual spellings. A bare number is
+// seconds, bytes a second, flop/s or bytes. Each throws InputError for anything but a finite amount of zero
+// or more.
 double parse_seconds(std::string_view text);
 double parse_bandwidth(std::string_view text);
 double parse_speed(std::string_view text);
 double parse_bytes(std::string_view text);
+// What follows the number; empty for a bare one.
+std::string_view unit_of(std::string_view text);
 // A finite number of either sign, with no unit.
 double parse_number(std::string_view text);
 

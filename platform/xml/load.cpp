@@ -178,7 +178,7 @@ class Loader {
     std::string_view policy =
         element.choice("sharing_policy", {"SHARED", "SPLITDUPLEX", "FULLDUPLEX", "FATPIPE", "WIFI"});
     if (policy == "WIFI") element.fail("not supported: Wi-Fi links are not modelled");
-    Link link{element.positive("bandwidth", xml::read_bandwidth), element.amount("latency", parse_seconds),
+    Link link{element.positive("bandwidth", parse_bandwidth), element.amount("latency", parse_seconds),
               policy == "FATPIPE"};
     auto add = [&](const std::string& name) {
       LinkId id = network_.add_links(1, link, [name](uint32_t) { return name; });

@@ -10,19 +10,13 @@ namespace {
 
 // A cluster has such a link if either of its figures is positive.
 std::optional<Link> read_optional_link(const Element& element, const char* bandwidth, const char* latency) {
-  Link link{element.amount(bandwidth, read_bandwidth), element.amount(latency, parse_seconds)};
+  Link link{element.amount(bandwidth, parse_bandwidth), element.amount(latency, parse_seconds)};
   if (link.bandwidth > 0) return link;
   if (link.latency > 0) element.fail(fmt::format("{} needs a {} above zero", latency, bandwidth));
   return std::nullopt;
 }
 
 }  // namespace
-
-double read_bandwidth(std::string_view text) {
-  std::string spelled(text);
-  if (spelled.ends_with("KBps") || spelled.ends_with("Kbps")) spelled[spelled.size() - 4] = 'k';
-  return parse_bandwidth(spelled);
-}
 
 Host read_host(const Element& element) {
   std::vector<double> speeds = element.parsed("speed", [](std::string_view list) {
@@ -49,12 +43,12 @@ ClusterSpec read_cluster(const Element& element) {
                    .suffix = element.text("suffix", ""),
                    .numbers = element.parsed("radical", parse_radical),
                    .host = read_host(element),
-                   .link = {element.positive("bw", read_bandwidth), element.amount("lat", parse_seconds)},
+                   .link = {element.positive("bw", parse_bandwidth), element.amount("lat", parse_seconds)},
                    .topo_parameters = element.text("topo_parameters", "")};
   // SimGrid reads FATPIPE as SHARED here.
   spec.split_duplex = element.choice("sharing_policy", {"SPLITDUPLEX", "FULLDUPLEX", "SHARED", "FATPIPE"})
                           .ends_with("DUPLEX");
-  if (double limiter = element.amount("limiter_link", read_bandwidth); limiter > 0) spec.limiter = limiter;
+  if (double limiter = element.amount("limiter_link", parse_bandwidth); limiter > 0) spec.limiter = limiter;
   spec.loopback = read_optional_link(element, "loopback_bw", "loopback_lat");
   if (spec.loopback) spec.loopback->fatpipe = spec.loopback->loopback = true;
   spec.backbone = read_optional_link(element, "bb_bw", "bb_lat");

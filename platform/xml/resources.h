@@ -10,7 +10,5 @@ namespace ti::xml {
 Host read_host(const Element& element);
 // All of a <cluster> or a <cabinet> but its properties.
 ClusterSpec read_cluster(const Element& element);
-// Also takes the spelling of version 3, "KBps".
-double read_bandwidth(std::string_view text);
 
 }  // namespace ti::xml

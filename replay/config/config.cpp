@@ -59,10 +59,37 @@ std::vector<HostOverheads> read_host_overheads(const Platform& platform) {
   return all;
 }
 
+std::string origin_of(const Property& option) {
+  return option.file.empty() ? "--cfg" : fmt::format("{}:{}", option.file, option.line);
+}
+
+// SimGrid's name for the library whose choice of algorithms it imitates.
+const Profile& select_profile(const Property& selector, const ProfileChoice& choice, Warnings& warnings) {
+  std::string library = lower_case(trimmed(selector.value));
+  if (library.empty() || library == "default") return choice.profile;
+  const Profile* selected = library == "mpich"                          ? &mpich_profile
+                            : library == "ompi" || library == "openmpi" ? &openmpi_profile
+                                                                        : nullptr;
+  if (choice.is_users) {
+    if (selected != &choice.profile)
+      warnings.add("smpi/coll-selector is ignored: --profile wins", origin_of(selector));
+    return choice.profile;
+  }
+  if (selected == nullptr)
+    throw InputError(fmt::format(
+        "there is no profile of '{}'; choose the nearest with --profile mpich or --profile openmpi",
+        library));
+  warnings.add(fmt::format("smpi/coll-selector chooses the profile {}, with that library's protocols and "
+                           "algorithms; --profile chooses another",
+                           selected->name),
+               origin_of(selector));
+  return *selected;
+}
+
 }  // namespace
 
-Configuration configure(const Profile& profile, const Platform& platform, const std::vector<std::string>& cfg,
-                        Warnings& warnings) {
+Configuration configure(const ProfileChoice& choice, const Platform& platform,
+                        const std::vector<std::string>& cfg, Warnings& warnings) {
   std::vector<Property> options = platform.config();
   for (const std::string& argument : cfg) parse_argument(argument, options);
   // All of the platform's keys apply before any of the command line's, except for the network model, whose
@@ -74,8 +101,11 @@ Configuration configure(const Profile& profile, const Platform& platform, const 
   const config::Key* model = &config::find_key("network/model");
   for (auto [key, option] : winners) ordered[{option->file.empty() && key != model, key}] = option;
 
-  Configuration result{profile.defaults()};
-  config::Target target{result, &profile == &simgrid_profile};
+  const Profile* profile = &choice.profile;
+  if (const Property* selector = winners[&config::find_key("smpi/coll-selector")])
+    explained(*selector, [&] { profile = &select_profile(*selector, choice, warnings); });
+  Configuration result{profile, profile->defaults()};
+  config::Target target{result, profile == &simgrid_profile};
   for (auto [order, option] : ordered) {
     const config::Key& key = *order.second;
     if (!key.apply) continue;
@@ -83,8 +113,7 @@ Configuration configure(const Profile& profile, const Platform& platform, const 
     target.ignored_because.clear();
     explained(*option, [&] { key.apply(trimmed(option->value), target); });
     if (!target.ignored_because.empty())
-      warnings.add(fmt::format("{} is ignored: {}", key.name, target.ignored_because),
-                   target.on_command_line ? "--cfg" : fmt::format("{}:{}", option->file, option->line));
+      warnings.add(fmt::format("{} is ignored: {}", key.name, target.ignored_because), origin_of(*option));
   }
   result.settings.host_overheads = read_host_overheads(platform);
   return result;

@@ -12,7 +12,13 @@
 
 namespace ti {
 
+struct ProfileChoice {
+  const Profile& profile;
+  bool is_users = false;  // Otherwise smpi/coll-selector may choose another.
+};
+
 struct Configuration {
+  const Profile* profile = nullptr;
   Settings settings;
   Link default_loopback{.bandwidth = 1e10, .fatpipe = true, .loopback = true};
   std::vector<std::string> algorithms;    // COLLECTIVE:ALGORITHM
@@ -23,7 +29,7 @@ struct Configuration {
 
 // The command line wins over the platform, and both over the profile. Throws InputError for a key that is
 // unknown, or that would change the result and is not modelled.
-Configuration configure(const Profile& profile, const Platform& platform, const std::vector<std::string>& cfg,
-                        Warnings& warnings);
+Configuration configure(const ProfileChoice& choice, const Platform& platform,
+                        const std::vector<std::string>& cfg, Warnings& warnings);
 
 }  // namespace ti

@@ -177,7 +177,8 @@ Apply pick_algorithm(const std::string& collective, const Names& same) {
   return [=](Value value, Target& target) {
     if (value.empty() || value == "default") return;
     auto ours = same.find(std::string(value));
-    if (ours == same.end()) refuse(value, "see --profile and --algorithm");
+    if (ours == same.end())
+      refuse(value, "replace it with --cfg=smpi/" + collective + ":default, and see --algorithm");
     target.result.algorithms.push_back(collective + ":" + ours->second);
   };
 }
@@ -216,7 +217,7 @@ void add_simgrid_keys(std::vector<Key>& keys) {
       {"smpi/simulate-computation", set(&Settings::simulate_computation, parse_switch)},
       {"smpi/finalization-barrier", set(&Settings::finalization_barrier, parse_switch)},
       {"smpi/host-speed", set_recorded_speed},
-      {"smpi/coll-selector", pick_algorithm("", {})},
+      {"smpi/coll-selector"},  // It chooses the profile, before any key applies.
       {"smpi/comp-adjustment-file", only({""})},
       {"smpi/barrier-collectives", only({"no", "off", "false", "0"})},
       {"network/sender-gap", only({"0", "0.0"})},

@@ -167,5 +167,24 @@ TEST(Hostfile, TakesEachSpellingAndALastLineWithNoNewline) {
   EXPECT_EQ(error_of([] { parse_hostfile("\n", "h", 9); }), "h: the hostfile names no host");
 }
 
+TEST(Hostfile, ExpandsSlurmsLists) {
+  auto hosts = [](const char* text, uint32_t ranks = 100) {
+    std::string all;
+    for (const HostfileEntry& entry : parse_hostfile(text, "h", ranks))
+      all += entry.name + ":" + std::to_string(entry.slots) + " ";
+    return all;
+  };
+  EXPECT_EQ(hosts("n[08-10,3]"), "n08:1 n09:1 n10:1 n3:1 ");
+  EXPECT_EQ(hosts("r[1-2]n[9-10].ib:2"), "r1n9.ib:2 r1n10.ib:2 r2n9.ib:2 r2n10.ib:2 ");
+  EXPECT_EQ(hosts("a,n[1,3], b slots=4 max_slots=8"), "a:4 n1:4 n3:4 b:4 ");
+  EXPECT_EQ(hosts("a:2,b : 3,\nc\u00a0slots=4"), "a:2 b:3 c:4 ");
+  EXPECT_EQ(hosts("n[1-9999999][1-9999999]:2", 3), "n11:2 n12:2 ");
+  // Also on a line that no rank reaches.
+  for (std::string line : {"a,4", "a 4", "a;4", "a b", "a,b:4", "a:2 slots=3", "n[1-4", "n[4-1]", "n[a-c]",
+                           "n{1..4}", "\"a\"", "slots=4", "a,,b", "4(x2)"})
+    EXPECT_THAT(error_of([&] { parse_hostfile("first\n" + line, "h", 1); }), testing::StartsWith("h:2: "))
+        << line;
+}
+
 }  // namespace
 }  // namespace ti

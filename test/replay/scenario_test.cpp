@@ -243,6 +243,19 @@ TEST(Scenario, TheCommandLineWinsOverThePlatformAndThePlatformOverTheProfile) {
   std::remove(path.c_str());
 }
 
+TEST(Scenario, ASelectorChoosesItsLibrarysProfileUnlessTheUserDid) {
+  std::string path = write_platform("<prop id='smpi/coll_selector' value='ompi'/>");
+  Warnings warnings;
+  EXPECT_EQ(make_scenario({.platform = path}, {.ranks = 4, .library = "mpich"}, warnings).profile, "openmpi");
+  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("chooses the profile openmpi")));
+  EXPECT_EQ(make({.platform = path, .cfg = {"smpi/coll-selector:mpich"}}).profile, "mpich");
+  EXPECT_EQ(make({.platform = path, .cfg = {"smpi/coll-selector:default"}}).profile, "simgrid");
+  EXPECT_EQ(make({.platform = path, .profile = "simgrid"}).profile, "simgrid");
+  EXPECT_THAT(error_of({.cfg = {"smpi/coll-selector:mvapich2"}}), HasSubstr("--profile mpich"));
+  EXPECT_EQ(make({.cfg = {"smpi/coll-selector:mvapich2"}, .profile = "mpich"}).profile, "mpich");
+  std::remove(path.c_str());
+}
+
 TEST(Scenario, KeysAreAcceptedRefusedOrCorrected) {
   EXPECT_EQ(error_of({.cfg = {"tracing/smpi:yes contexts/factory:raw,smpi/wtime:0",
                               "plugin:host_energy,link_energy"}}),

@@ -288,6 +288,16 @@ TEST_F(Text, FindsTheFilesOfAMovedTrace) {
   EXPECT_THAT(error_of_path(folder_ + "/a/parts"), HasSubstr("rank 1 is missing"));
 }
 
+TEST_F(Text, TheFilesBesideAnIndexWinOverALaterRunAtItsPaths) {
+  for (const char* run : {"old", "out"}) {
+    write(std::string(run) + "/parts/r0.txt", run == std::string("old") ? "0 compute 1" : "0 compute 7");
+    write(std::string(run) + "/index.txt", folder_ + "/out/parts/r0.txt");
+  }
+  EXPECT_EQ(read_path(folder_ + "/old").text, "0 compute 1|");
+  EXPECT_EQ(read_path(folder_ + "/out").text, "0 compute 7|");
+  EXPECT_EQ(read_path(write("elsewhere/list", folder_ + "/out/parts/r0.txt")).text, "0 compute 7|");
+}
+
 TEST_F(Text, AReaderTouchesOnlyItsRanksFiles) {
   write("r0", "0 compute 1");
   write("r1", "1 compute 2");

@@ -60,15 +60,17 @@ std::string to_name(std::string_view line) {
   return name;
 }
 
-// Beside the index; from the working directory, as SimGrid does; or beside the index again, without the
-// folders that the trace was moved out of.
+// The files beside the index win, if need be without the folders that the trace was moved out of: the path
+// that it was written at may hold a later run by now. Last comes that path, from the working directory.
 std::optional<Relocation> relocate(const std::string& index, const std::string& name) {
   std::string folder = index.substr(0, index.rfind('/') + 1);
-  std::vector<Relocation> ways = {{"", folder}, {"", ""}};
+  std::vector<Relocation> ways;
+  if (!name.starts_with('/')) ways.push_back({"", folder});
   for (size_t slash = name.find('/'); slash != name.npos; slash = name.find('/', slash + 1))
     ways.push_back({name.substr(0, slash + 1), folder});
+  ways.push_back({"", ""});
   for (const Relocation& way : ways)
-    if (!existing_variant(way.apply(name)).empty()) return way;
+    if (std::string found = existing_variant(way.apply(name)); !found.empty() && found != index) return way;
   return std::nullopt;
 }
 
