@@ -80,12 +80,15 @@ std::string findings_as_sarif(const std::vector<check::Finding>& findings, const
   for (const check::Rule& rule : check::rules()) {
     Json& entry = driver["rules"].emplace_back();
     entry["id"] = rule.name;
+    entry["shortDescription"]["text"] = rule.title;
     entry["fullDescription"]["text"] = rule.why;
     entry["help"]["text"] = rule.fix;
   }
   run["results"] = Json::array();
   for (const check::Finding& finding : findings) run["results"].push_back(sarif_result(finding));
-  return dump({{"version", "2.1.0"}, {"runs", Json::array({run})}});
+  return dump({{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
+               {"version", "2.1.0"},
+               {"runs", Json::array({run})}});
 }
 
 }  // namespace ti

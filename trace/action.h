@@ -64,8 +64,8 @@ struct Action {
 
   const Communicator* comm = nullptr;  // Null only for kinds that have no peer and no group.
   const Site* site = nullptr;          // Null if unknown, and for compute and sleep.
-  const std::string* label = nullptr;
-  const Lists* lists = nullptr;  // Valid until the reader's next action, of any rank.
+  const std::string* label = nullptr;  // Unless Kind says otherwise, a fault that MPI did not notice.
+  const Lists* lists = nullptr;        // Valid until the reader's next action, of any rank.
 
   bool has(uint16_t bits) const { return (flags & bits) != 0; }
 };

@@ -9,7 +9,7 @@ namespace ti {
 // The comments name the fields of Action that each kind uses.
 enum class Kind : uint8_t {
   init,
-  finalize,
+  finalize,    // with a label, the process exited instead
   compute,     // amount; work and uncounted where the compiler counted work
   sleep,       // amount: seconds off the processor
   send,        // send, mode

@@ -10,8 +10,9 @@
 namespace ti::check {
 
 struct Rule {
-  std::string_view name;  // "deadlock"
-  std::string_view why;   // One sentence.
+  std::string_view name;   // "deadlock"
+  std::string_view title;  // A few words.
+  std::string_view why;    // One sentence.
   std::string_view fix;
 };
 

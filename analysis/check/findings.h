@@ -13,6 +13,7 @@ namespace ti::check {
 // In the order of rules().
 enum class Fault : uint8_t {
   refused_call,
+  invalid_argument,
   deadlock,
   latent_deadlock,
   collective_mismatch,
@@ -21,6 +22,8 @@ enum class Fault : uint8_t {
   unreceived_message,
   incomplete_request,
   outside_epoch,
+  overlapping_epochs,
+  missing_finalize,
   leak,
   wildcard_race,
   cut_off,

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/check/signature.h"
+#include "semantics/lowering.h"
 
 namespace ti::check {
 namespace {
@@ -19,15 +20,8 @@ bool flows_to_root(Collective kind) {
   return kind == Collective::reduce || kind == Collective::gather || kind == Collective::gatherv;
 }
 
-// A blocking call reads as non-blocking where another thread overlapped it.
 bool is_immediate(const Action& action) {
-  return action.has(flag::nonblocking) && !action.has(flag::timing_dependent);
-}
-
-// Persistent collectives may be started in any order, so each kind is a sequence of its own.
-int64_t channel_of(const Action& action, std::string_view name) {
-  if (!name.starts_with("MPI_Start")) return -1;
-  return static_cast<int64_t>(action.collective) << 32 | (action.comm->is_inter() ? 0 : action.root);
+  return action.has(flag::nonblocking) && !semantics::is_overlapped(action);
 }
 
 const char* reduction_name(Reduction reduction) {
@@ -78,9 +72,10 @@ Rank Meeting::absentee() {
 
 bool Meeting::out_of_step() const { return sequence->out_of_step; }
 
-bool Meeting::could_pass(const Operation& operation) const {
-  const Part& part =
-      *std::find_if(parts.rbegin(), parts.rend(), [&](const Part& p) { return p.operation == &operation; });
+bool Meeting::is_full() const { return std::ssize(parts) == sequence->comm->size(); }
+
+bool Meeting::could_pass(size_t place) const {
+  const Part& part = parts[place];
   const Action& action = part.action;
   if (action.kind != Kind::collective || action.comm->is_inter() || out_of_step()) return true;
   Collective kind = action.collective;
@@ -94,20 +89,21 @@ bool Meeting::could_pass(const Operation& operation) const {
   return !is_regular || !has_data;
 }
 
-Meeting& Meetings::join(Rank rank, const Action& action, Operation* operation) {
-  Call call = Call::of(rank, action);
-  Sequence& sequence = sequences_[{action.comm->id(), channel_of(action, call.name)}];
+Meeting& Meetings::join(const Action& action, uint64_t number, Operation& operation) {
+  Sequence& sequence = sequences_[action.comm->id()];
   if (sequence.comm == nullptr) {
     sequence.comm = action.comm;
     sequence.calls_made.resize(action.comm->size());
   }
-  Rank position = action.comm->position_of(rank);
-  uint64_t number = sequence.calls_made[position]++;
+  Rank position = action.comm->position_of(operation.call.rank);
+  sequence.calls_made[position] = number + 1;
   if (number - sequence.closed == sequence.open.size()) sequence.open.push_back({&sequence, number});
   Meeting& meeting = sequence.open[number - sequence.closed];
-  meeting.parts.push_back({call, action,
+  operation.meeting = &meeting;
+  operation.place_in_meeting = meeting.parts.size();
+  meeting.parts.push_back({operation.call, action,
                            action.lists != nullptr ? std::make_unique<Lists>(*action.lists) : nullptr,
-                           position, operation});
+                           position, &operation});
   if (!sequence.out_of_step) compare_calls(meeting);
   return meeting;
 }

@@ -5,11 +5,10 @@
 #include <map>
 #include <memory>
 
-#include "analysis/check/findings.h"
+#include "analysis/check/run.h"
 
 namespace ti::check {
 
-struct Operation;
 class Sequence;
 
 // One collective call, as all its ranks make it.
@@ -24,8 +23,9 @@ struct Meeting {
 
   // A member that has not come yet, as a world rank.
   Rank absentee();
-  // Whether any library could let this part go on although others are absent.
-  bool could_pass(const Operation& operation) const;
+  bool is_full() const;
+  // Whether any library could let one of the parts go on although others are absent.
+  bool could_pass(size_t place) const;
   // An earlier call differed, so the ranks' later calls are no longer lined up.
   bool out_of_step() const;
 
@@ -48,15 +48,8 @@ class Meetings {
  public:
   explicit Meetings(Findings& findings) : findings_(findings) {}
 
-  static bool takes(const Action& action) {
-    return action.kind == Kind::collective || (action.kind == Kind::epoch && action.epoch == Epoch::fence) ||
-           (action.kind == Kind::io && action.has(flag::synchronising));
-  }
-
-  Meeting& join(Rank rank, const Action& action, Operation* operation);
-  static bool is_full(const Meeting& meeting) {
-    return std::ssize(meeting.parts) == meeting.sequence->comm->size();
-  }
+  // The operation is a rank's call number `number` on the action's communicator.
+  Meeting& join(const Action& action, uint64_t number, Operation& operation);
   // Compares the sizes of a full meeting, and forgets it.
   void close(Meeting& meeting);
   // At the end, for those that never filled. `has_ended` tells a rank that finished from one that could not.
@@ -68,7 +61,7 @@ class Meetings {
   bool compare_pair(const Meeting::Part& from, const Meeting::Part& to);
 
   Findings& findings_;
-  std::map<std::pair<uint64_t, int64_t>, Sequence> sequences_;
+  std::map<uint64_t, Sequence> sequences_;  // By communicator.
 };
 
 }  // namespace ti::check

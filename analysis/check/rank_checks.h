@@ -1,9 +1,7 @@
-// What one rank's actions show by themselves: refused calls, one-sided calls outside an epoch, and leaks.
+// What one rank's actions show by themselves: refused calls, wrong arguments, a missing end, and leaks.
 #pragma once
 
 #include <map>
-#include <optional>
-#include <set>
 
 #include "analysis/check/findings.h"
 
@@ -17,19 +15,15 @@ class RankChecks {
   // The rank has reached MPI_Finalize or the end of a whole trace.
   void finish(Rank rank);
 
- private:
-  struct Window {
-    bool fenced = false;
-    std::optional<Call> unfenced;  // A call that only a later fence can complete.
-    std::set<Rank> locked;         // any_source for all.
-    std::set<Rank> started;
-  };
+  // True if a rank ended in a fault that stops the whole run.
+  bool explains_cut_off() const { return explains_cut_off_; }
 
-  void see_epoch(Rank rank, const Action& action);
-  void see_one_sided(Rank rank, const Action& action);
+ private:
+  void see_end(Rank rank, const Action& action);
 
   Findings& findings_;
-  std::map<std::pair<Rank, uint64_t>, Window> windows_;
+  bool explains_cut_off_ = false;
+  std::map<Rank, Call> inits_;
   std::map<std::tuple<Rank, Object, int32_t>, Call> objects_;
 };
 

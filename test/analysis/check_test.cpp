@@ -1,4 +1,5 @@
-// Random valid programs get no error, and each mutation that makes a fault gets one.
+// Random valid programs get no error, and each mutation that makes a fault gets one. On programs whose calls
+// come in any order, check and replay agree on deadlock.
 
 #include "analysis/check/check.h"
 
@@ -6,7 +7,7 @@
 
 #include <random>
 
-#include "test/trace/memory_trace.h"
+#include "test/replay/programs.h"
 
 namespace ti::check {
 namespace {
@@ -132,16 +133,16 @@ const Mutation mutations[] = {
      }},
 };
 
-constexpr unsigned programs = 150;
+constexpr unsigned random_programs = 150;
 
 TEST(Check, ValidProgramsHaveNoErrors) {
-  for (unsigned seed = 0; seed < programs; ++seed)
+  for (unsigned seed = 0; seed < random_programs; ++seed)
     ASSERT_THAT(errors_in(RandomProgram(seed).trace), testing::IsEmpty()) << "seed " << seed;
 }
 
 TEST(Check, EachMutationIsCaught) {
   for (const Mutation& mutation : mutations) {
-    for (unsigned seed = 0; seed < programs; ++seed) {
+    for (unsigned seed = 0; seed < random_programs; ++seed) {
       RandomProgram program(seed);
       for (bool applied = false; !applied;) {
         Actions& actions = program.trace.actions[program.pick(program.trace.actions.size())];
@@ -153,6 +154,118 @@ TEST(Check, EachMutationIsCaught) {
       ASSERT_THAT(errors, testing::Contains(mutation.expected)) << mutation.name << ", seed " << seed;
     }
   }
+}
+
+// Every send has its receive and every collective all its ranks, but some ranks make their calls out of turn.
+// With `epochs`, pairs of ranks also open and close one.
+void add_disorderly_program(MemoryTrace& trace, std::mt19937& random, bool epochs) {
+  using namespace programs;
+  Rank ranks = trace.info().ranks;
+  int32_t requests = 0;
+  auto add = [&](Rank rank, const Action& action, bool may_be_immediate) {
+    if (!may_be_immediate || random() % 3 != 0) return trace.add(rank, action);
+    program(trace, rank, {immediate(action, requests), wait(requests)});
+    ++requests;
+  };
+  for (int event = 0; event < 10; ++event) {
+    auto from = static_cast<Rank>(random() % ranks);
+    auto to = static_cast<Rank>((from + 1 + random() % (ranks - 1)) % ranks);
+    auto tag = static_cast<int32_t>(random() % 2);
+    Action message = send(to, 8, tag);
+    message.mode = static_cast<SendMode>(random() % 4 % 3);
+    switch (random() % 8) {
+      case 0: {
+        Action meeting = std::array{collective(Collective::barrier, 0), collective(Collective::allreduce, 8),
+                                    epoch(Epoch::fence)}[random() % (epochs ? 3 : 2)];
+        for (Rank rank = 0; rank < ranks; ++rank) add(rank, meeting, false);
+        break;
+      }
+      case 1:
+        if (!epochs) break;
+        program(trace, to,
+                {epoch(Epoch::post, proc_null, trace.keep({.destinations = {from}})), epoch(Epoch::wait)});
+        program(trace, from,
+                {epoch(Epoch::start, proc_null, trace.keep({.destinations = {to}})), epoch(Epoch::complete)});
+        break;
+      case 2:
+        for (auto [rank, peer] : {std::pair(from, to), std::pair(to, from)})
+          add(rank, {.kind = Kind::sendrecv, .send = {peer, tag, 8}, .recv = {peer, tag, 8}}, true);
+        break;
+      case 3: add(to, {.kind = Kind::probe, .recv = {from, tag}}, false); [[fallthrough]];
+      default: add(from, message, true), add(to, recv(from, 8, tag), true);
+    }
+  }
+  // Only messages move, and never past their own waits, so that nothing but the order is wrong.
+  for (int move = 0; move < 6; ++move) {
+    Actions& actions = trace.actions[random() % ranks];
+    if (actions.size() < 2) continue;
+    auto first = actions.begin() + static_cast<int>(random() % (actions.size() - 1));
+    if (first[1].kind == Kind::send || first[1].kind == Kind::recv || first[1].kind == Kind::sendrecv)
+      std::iter_swap(first, first + 1);
+  }
+}
+
+bool replay_gets_stuck(const Trace& trace, Model model, bool no_buffering) {
+  return !programs::predict(trace, {.model = model}, {.no_buffering = no_buffering, .tolerate_faults = true})
+              .stuck.empty();
+}
+
+// A replay that buffers small sends is stuck just if there is a deadlock, and one that buffers none also if
+// there is a latent one.
+TEST(Check, AgreesWithReplayOnDeadlock) {
+  int certain = 0;
+  int latent = 0;
+  constexpr int seeds = 600;
+  for (unsigned seed = 0; seed < seeds; ++seed) {
+    std::mt19937 random(seed);
+    MemoryTrace trace(2 + static_cast<Rank>(seed % 4));
+    // A library may let a fence or a start through, and replay never does.
+    bool epochs = seed % 3 == 0;
+    add_disorderly_program(trace, random, epochs);
+    std::vector<std::string_view> errors = errors_in(trace);
+    bool is_certain = std::erase(errors, "deadlock") != 0;
+    bool is_latent = std::erase(errors, "latent-deadlock") != 0;
+    ASSERT_THAT(errors, testing::IsEmpty()) << "seed " << seed;
+    certain += is_certain ? 1 : 0;
+    latent += is_latent && !is_certain ? 1 : 0;
+    for (Model model : {Model::flow, Model::loggp}) {
+      ASSERT_EQ(replay_gets_stuck(trace, model, true), is_certain || is_latent) << "seed " << seed;
+      if (!epochs) ASSERT_EQ(replay_gets_stuck(trace, model, false), is_certain) << "seed " << seed;
+    }
+  }
+  for (int count : {certain, latent, seeds - certain - latent}) EXPECT_GT(count, seeds / 20);
+}
+
+// The sender's two threads reached the trace in one order and MPI in the other.
+TEST(Check, AReceiveThatReturnedWasNotTruncated) {
+  MemoryTrace trace(2);
+  for (int64_t bytes : {8, 4}) trace.add(0, programs::send(1, bytes));
+  for (int64_t bytes : {4, 8}) trace.add(1, {.kind = Kind::recv, .recv = {0, 0, bytes}, .received = bytes});
+  EXPECT_THAT(errors_in(trace), testing::IsEmpty());
+  trace.actions[1][0].flags = flag::truncated;
+  EXPECT_THAT(errors_in(trace), testing::ElementsAre("truncation"));
+}
+
+// A letter for each of rank 0's calls: fence, closing fence, lock, put and unlock.
+std::vector<std::string_view> errors_on_window(std::string_view calls) {
+  MemoryTrace trace(2);
+  for (char call : calls) {
+    Action action = call == 'p'   ? Action{.kind = Kind::rma, .send = {1, 0, 8}}
+                    : call == 'l' ? programs::epoch(Epoch::lock_shared, 1)
+                    : call == 'u' ? programs::epoch(Epoch::unlock, 1)
+                                  : programs::epoch(Epoch::fence);
+    if (call == 'c') action.flags = flag::closing;
+    trace.add(0, action);
+    if (call == 'f' || call == 'c') trace.add(1, action);
+  }
+  return errors_in(trace);
+}
+
+TEST(Check, ALockMayLieBetweenFenceEpochsButNotWithinOne) {
+  for (const char* legal : {"fpflpu", "lpufpf", "fpflpufpf", "fclpuf", "flpu"})
+    EXPECT_THAT(errors_on_window(legal), testing::IsEmpty()) << legal;
+  for (const char* wrong : {"flpuf", "fplpuf", "flupf", "flpufflpuf"})
+    EXPECT_THAT(errors_on_window(wrong), testing::ElementsAre("overlapping-epochs")) << wrong;
 }
 
 }  // namespace

@@ -13,3 +13,8 @@ from_sarif = [(each["locations"][0]["physicalLocation"]["region"]["startLine"], 
               for each in run["results"]]
 assert from_text and from_text == from_json == from_sarif, (from_text, from_json, from_sarif)
 assert {rule for _, _, rule in from_sarif} <= {rule["id"] for rule in run["tool"]["driver"]["rules"]}
+# GitHub refuses a file without these.
+assert "sarif-2.1.0" in json.loads(sarif)["$schema"]
+assert all(rule[part]["text"] for rule in run["tool"]["driver"]["rules"]
+           for part in ("shortDescription", "fullDescription", "help"))
+assert all(each["sites"][0]["line"] == each["line"] for each in json.loads(plain)["findings"])
