@@ -14,11 +14,8 @@ struct CallSite {
   uint32_t cache;  // Zero at first; the runtime's own.
 };
 
-// MPI_Send(arguments) becomes __ticc_MPI_Send(arguments, site), which can jump on with the arguments in
-// place.
-inline constexpr char entry_prefix[] = "__ticc_";
-// void(CallSite*): the site of this thread's next MPI call, for a call that cannot be rewritten.
-inline constexpr char hand_over_symbol[] = "__ticc_at";
+// Thread-local, and starts with a CallSite*: the site of this thread's next MPI call.
+inline constexpr char thread_symbol[] = "__ticc_thread";
 
 // Thread-local uint64_t: the operations that this thread has done.
 inline constexpr char work_symbol[] = "__ticc_work";

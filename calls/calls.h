@@ -63,8 +63,6 @@ enum class Meaning : uint8_t {
 
 enum class CallId : uint16_t {
 #define TI_CALL(name, ...) name,
-#define TI_CALL_4 TI_CALL
-#define TI_VARIADIC_CALL TI_CALL
 #include "calls/recorded.def"
 };
 
@@ -98,8 +96,6 @@ namespace rows {
 using enum Role;
 inline constexpr CallInfo all[] = {
 #define TI_CALL(name, meaning, ...) {"MPI_" #name, Meaning::meaning, {__VA_ARGS__}},
-#define TI_CALL_4 TI_CALL
-#define TI_VARIADIC_CALL TI_CALL
 #include "calls/recorded.def"
 };
 }  // namespace rows

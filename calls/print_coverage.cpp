@@ -39,7 +39,7 @@ void print_coverage() {
   Names unmodelled = calls_that_mean(Meaning::unmodelled);
   std::printf(
       "# MPI coverage\n\n"
-      "Every function in the `mpi.h` of Open MPI 4.1 and of MPICH 4.0 is on this page: %zu are modelled, %zu "
+      "Every function in the `mpi.h` of Open MPI 5.0 and of MPICH 5.0 is on this page: %zu are modelled, %zu "
       "are local\nand %zu are unmodelled. The page comes from the table in `calls/`, with "
       "`build/calls/print_coverage`.\n\n## Modelled\n\n| recorded as | functions |\n|---|---|\n",
       recorded_call_count - unmodelled.size(), local_calls.size(), unmodelled.size());

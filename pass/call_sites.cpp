@@ -1,8 +1,7 @@
 // Gives each MPI call a static record of its file, line and function.
 //
-// A C call becomes a call to the runtime's entry of the same name, with the record as a last argument. Some
-// calls cannot be redirected: a Fortran binding, a variadic function, a function pointer, or a function that
-// this module defines or declares in its own way. Those stay, and the record is handed over just before.
+// The record's address is stored in a thread-local just before the call. The call itself stays as it is, so
+// every way to interpose on MPI works as it does without the pass.
 
 #include <llvm/ADT/SmallString.h>
 #include <llvm/ADT/StringMap.h>
@@ -16,6 +15,7 @@
 #include "calls/call_site.h"
 #include "calls/calls.h"
 #include "pass/passes.h"
+#include "pass/thread_locals.h"
 
 using namespace llvm;
 
@@ -75,24 +75,12 @@ class Rewriter {
       if (auto* call = dyn_cast<CallBase>(use.getUser()); call != nullptr && call->isCallee(&use))
         direct.push_back(call);
     if (function.hasAddressTaken()) hand_over_indirect(function, info);
-    for (CallBase* call : direct) {
-      if (can_redirect(*call, function, info))
-        redirect(*call, info);
-      else
-        hand_over(*call, make_site(*call, info));
-    }
+    for (CallBase* call : direct) hand_over(*call, make_site(*call, info));
   }
 
-  bool changed() const { return !strings_.empty(); }
   bool lacks_lines() const { return lacks_lines_; }
 
  private:
-  static bool can_redirect(const CallBase& call, const Function& callee, const CallInfo& info) {
-    return callee.getName() == info.name && callee.isDeclaration() && !callee.hasExternalWeakLinkage() &&
-           !call.getFunctionType()->isVarArg() && call.arg_size() == info.parameters &&
-           call.getType()->isIntegerTy(32) && !call.isMustTailCall();
-  }
-
   Constant* string(StringRef text) {
     Constant*& known = strings_[text];
     if (known == nullptr)
@@ -113,31 +101,9 @@ class Rewriter {
                               "ticc.site");
   }
 
-  void redirect(CallBase& call, const CallInfo& info) {
-    SmallVector<Type*> types(call.getFunctionType()->params());
-    types.push_back(pointer_);
-    FunctionCallee entry = module_.getOrInsertFunction(std::string(calls::entry_prefix) + info.name,
-                                                       FunctionType::get(call.getType(), types, false));
-    SmallVector<Value*> arguments(call.args());
-    arguments.push_back(make_site(call, info));
-
-    IRBuilder<> builder(&call);
-    CallBase* redirected = nullptr;
-    if (auto* invoke = dyn_cast<InvokeInst>(&call))
-      redirected = builder.CreateInvoke(entry, invoke->getNormalDest(), invoke->getUnwindDest(), arguments);
-    else
-      redirected = builder.CreateCall(entry, arguments);
-    redirected->setAttributes(call.getAttributes());
-    redirected->takeName(&call);
-    call.replaceAllUsesWith(redirected);
-    call.eraseFromParent();
-  }
-
   void hand_over(CallBase& call, Value* site) {
     IRBuilder<> builder(&call);
-    builder
-        .CreateCall(module_.getOrInsertFunction(calls::hand_over_symbol, builder.getVoidTy(), pointer_), site)
-        ->setDoesNotThrow();
+    builder.CreateStore(site, thread_local_in(builder, calls::thread_symbol, pointer_));
   }
 
   // A call through a pointer gets the site when the pointer turns out to be `function`.
@@ -149,8 +115,10 @@ class Rewriter {
             call->getFunctionType() != function.getFunctionType())
           continue;
         IRBuilder<> builder(call);
+        Value* so_far =
+            builder.CreateLoad(pointer_, thread_local_in(builder, calls::thread_symbol, pointer_));
         hand_over(*call, builder.CreateSelect(builder.CreateICmpEQ(call->getCalledOperand(), &function),
-                                              make_site(*call, info), ConstantPointerNull::get(pointer_)));
+                                              make_site(*call, info), so_far));
       }
     }
   }
@@ -169,10 +137,7 @@ bool rewrite_call_sites(Module& module) {
     if (const CallInfo* info = find_call(function)) functions.emplace_back(&function, info);
 
   Rewriter rewriter(module);
-  for (auto [function, info] : functions) {
-    rewriter.rewrite_uses(*function, *info);
-    if (function->isDeclaration() && function->use_empty()) function->eraseFromParent();
-  }
+  for (auto [function, info] : functions) rewriter.rewrite_uses(*function, *info);
   // Not a warning, which -Werror would make fatal.
   if (rewriter.lacks_lines() && module.getNamedMetadata("llvm.dbg.cu") == nullptr)
     errs() << "ticc: note: the MPI calls in " << module.getSourceFileName()

@@ -23,6 +23,7 @@
 #include "calls/call_site.h"
 #include "pass/loop_weights.h"
 #include "pass/passes.h"
+#include "pass/thread_locals.h"
 
 using namespace llvm;
 
@@ -79,8 +80,7 @@ Callee classify(const CallBase& call, const TargetLibraryInfoImpl& libraries) {
   if (callee->isIntrinsic()) return classify_intrinsic(callee->getIntrinsicID());
   if (!callee->isDeclarationForLinker()) return Callee::counted;
   StringRef name = callee->getName();
-  for (StringRef prefix : {StringRef(calls::entry_prefix), StringRef("MPI_"), StringRef("PMPI_")})
-    if (name.starts_with(prefix)) return Callee::counted;
+  if (name.starts_with("MPI_") || name.starts_with("PMPI_")) return Callee::counted;
   if (name.starts_with("_Fortran") || name.starts_with("__kmpc_") || may_sleep(call)) return Callee::library;
   LibFunc known{};
   if (!libraries.getLibFunc(*callee, known)) return Callee::unknown;
@@ -132,12 +132,6 @@ Value* bytes_touched(const CallBase& call) {
              : nullptr;
 }
 
-GlobalVariable* thread_local_of(Module& module, StringRef name, Type* type) {
-  auto* variable = cast<GlobalVariable>(module.getOrInsertGlobal(name, type));
-  variable->setThreadLocalMode(GlobalValue::InitialExecTLSModel);
-  return variable;
-}
-
 class Counter {
  public:
   Counter(Function& function, const TargetLibraryInfoImpl& libraries)
@@ -180,7 +174,7 @@ class Counter {
 
   void flush() {
     Type* type = builder_.getInt64Ty();
-    Value* total = builder_.CreateThreadLocalAddress(thread_local_of(module_, calls::work_symbol, type));
+    Value* total = thread_local_in(builder_, calls::work_symbol, type);
     builder_.CreateStore(
         builder_.CreateAdd(builder_.CreateLoad(type, total), builder_.CreateLoad(type, pending_)), total);
     builder_.CreateStore(builder_.getInt64(0), pending_);
@@ -221,8 +215,8 @@ class Counter {
       add(builder_.CreateLShr(builder_.CreateZExtOrTrunc(bytes, builder_.getInt64Ty()),
                               log2_bytes_per_operation));
     if (may_sleep(call))
-      builder_.CreateStore(builder_.getInt8(1), builder_.CreateThreadLocalAddress(thread_local_of(
-                                                    module_, calls::may_sleep_symbol, builder_.getInt8Ty())));
+      builder_.CreateStore(builder_.getInt8(1),
+                           thread_local_in(builder_, calls::may_sleep_symbol, builder_.getInt8Ty()));
     if (callee == Callee::unknown && !call.isMustTailCall() && !call.doesNotReturn())
       unknown_calls_.push_back(&call);
     if (callee != Callee::counted && callee != Callee::unknown) return call.isMustTailCall();

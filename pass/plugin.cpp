@@ -39,7 +39,7 @@ struct Step : PassInfoMixin<Step> {
 bool drop_lines(Module& module) { return module.debug_compile_units().empty() && StripDebugInfo(module); }
 
 void add_early_steps(ModulePassManager& passes) {
-  // Later runs find the calls rewritten, and stay silent.
+  // Later runs find the mark, and stay silent.
   passes.addPass(Step("ticc.sites", warn_about_calls));
   passes.addPass(Step("ticc.sites", rewrite_call_sites));
   if (drops_lines) passes.addPass(Step("ticc.lines", drop_lines));

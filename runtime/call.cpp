@@ -29,10 +29,20 @@ bool is_spin(const Gap& gap) {
   return gap.compute.work < spin_work && gap.compute.uncounted < spin_nanoseconds;
 }
 
-void adopt_thread() {
-  thread.clock.start(recorder.last_return);
-  thread.credited_at_return = recorder.credited;
-  if (++recorder.threads > 1 && recorder.concurrent) stream.set_flag(native::file_flag::threaded);
+// Other threads write these under the lock, which measuring must not hold: it may ask the kernel, and that
+// invites a switch.
+template <typename Number>
+Number peek(const Number& shared) {
+  return __atomic_load_n(&shared, __ATOMIC_RELAXED);
+}
+
+Gap measure_gap(uint64_t now) {
+  if (!thread.clock.started()) [[unlikely]] {
+    thread.clock.start(peek(recorder.last_return));
+    thread.credited_at_return = peek(recorder.credited);
+    __atomic_add_fetch(&recorder.threads, 1, __ATOMIC_RELAXED);
+  }
+  return thread.clock.enter(now, peek(recorder.threads) == 1, peek(recorder.last_return));
 }
 
 void leave_out_overlap(Gap& gap, uint64_t now) {
@@ -42,19 +52,18 @@ void leave_out_overlap(Gap& gap, uint64_t now) {
   gap.compute.time = excess(whole, overlap);
   // Where threads take turns, the others spin while one is in MPI.
   if (!recorder.concurrent)
-    gap.compute.time = std::min(gap.compute.time, tick_rate.nanoseconds(excess(now, recorder.last_return)));
+    gap.compute.time =
+        std::min(gap.compute.time, tick_rate.nanoseconds(excess(now, peek(recorder.last_return))));
   if (gap.compute.time == whole) return;
   double kept = static_cast<double>(gap.compute.time) / static_cast<double>(whole);
   for (uint64_t* part : {&gap.compute.work, &gap.compute.uncounted})
     *part = static_cast<uint64_t>(static_cast<double>(*part) * kept);
 }
 
-void account_for_gap(const Call& call) {
+void account_for_gap(const Call& call, Gap gap) {
   uint64_t now = call.entered_at;
-  if (!thread.clock.started()) [[unlikely]]
-    adopt_thread();
-  bool alone = recorder.threads == 1;
-  Gap gap = thread.clock.enter(now, alone, recorder.last_return);
+  bool alone = peek(recorder.threads) == 1;
+  if (!alone && recorder.concurrent) stream.set_flag(native::file_flag::threaded);
   if (counts_work()) {
     add_counted_work(gap, now, excess(now, thread.clock.left_at()));
     stream.set_flag(native::file_flag::counted_work);
@@ -64,12 +73,12 @@ void account_for_gap(const Call& call) {
   if (spins) return;
   if (!alone) [[unlikely]]
     leave_out_overlap(gap, now);
-  recorder.credited += gap.compute.time + gap.sleep;
+  __atomic_store_n(&recorder.credited, recorder.credited + gap.compute.time + gap.sleep, __ATOMIC_RELAXED);
   stream.add(gap);
 }
 
 bool next_call_may_repeat() {
-  return recorder.active && recorder.threads == 1 && !recorder.concurrent && !recorder.holds_messages &&
+  return recorder.active && !recorder.concurrent && recorder.threads == 1 && !recorder.holds_messages &&
          thread.frame == 0 && stream.is_settled();
 }
 
@@ -78,18 +87,18 @@ void close_abandoned_call() {
   if (recorder.concurrent) pthread_mutex_lock(&recorder.mutex);
   native::Record record{thread.in_flight};
   stream.set_state(record, native::state::withdrawn);
-  restart_clock();
   if (recorder.concurrent) pthread_mutex_unlock(&recorder.mutex);
+  restart_clock();
   thread.frame = 0;
 }
 
 }  // namespace
 
 void restart_clock() {
-  thread.clock.leave();
-  recorder.last_return = thread.clock.left_at();
-  thread.credited_at_return = recorder.credited;
-  if (counts_work()) restart_work_count(recorder.last_return);
+  thread.clock.leave(peek(recorder.threads) == 1);
+  __atomic_store_n(&recorder.last_return, thread.clock.left_at(), __ATOMIC_RELAXED);
+  thread.credited_at_return = peek(recorder.credited);
+  if (counts_work()) restart_work_count(thread.clock.left_at());
 }
 
 bool admits_unusual(Origin origin, uintptr_t frame) {
@@ -100,29 +109,32 @@ bool admits_unusual(Origin origin, uintptr_t frame) {
 }
 
 int Call::run_with_callbacks() const {
+  if (recorder.concurrent) pthread_mutex_unlock(&recorder.mutex);
   restart_clock();
   thread.runs_callbacks = true;
-  int result = run();
+  int result = invoke(closure);
   thread.runs_callbacks = false;
+  if (recorder.concurrent) pthread_mutex_lock(&recorder.mutex);
   return result;
 }
 
 int record(Call& call, uintptr_t frame) {
   uintptr_t outer_frame = std::exchange(thread.frame, frame);
   bool outer_runs_callbacks = std::exchange(thread.runs_callbacks, false);
+  Gap gap = recorder.active ? measure_gap(call.entered_at) : Gap{};
   if (recorder.concurrent) pthread_mutex_lock(&recorder.mutex);
   recorder.repeater = nullptr;
   thread.in_flight = 0;
   call.key.where = take_site(call.key.call, frame);
-  if (recorder.active) account_for_gap(call);
+  if (recorder.active) account_for_gap(call, gap);
 
   int result = handlers[static_cast<int>(call.info.meaning)](call);
 
   thread.frame = outer_frame;
   thread.runs_callbacks = outer_runs_callbacks;
-  if (recorder.active) restart_clock();
   if (next_call_may_repeat()) recorder.repeater = &thread;
   if (recorder.concurrent) pthread_mutex_unlock(&recorder.mutex);
+  if (recorder.active) restart_clock();
   return result;
 }
 

@@ -5,6 +5,7 @@
 
 #include "calls/call_site.h"
 #include "runtime/arguments.h"
+#include "runtime/attachment.h"
 #include "runtime/compute_clock.h"
 #include "trace/native/writer.h"
 
@@ -25,21 +26,28 @@ struct Recorder {
   int threads = 0;           // That have called MPI.
   uint64_t last_return = 0;  // Of any thread, in ticks.
   uint64_t credited = 0;     // All the compute and sleep so far, in nanoseconds.
-  pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+  // It is held for a moment only, so spinning beats going to sleep.
+  pthread_mutex_t mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 };
 
 struct ThreadState {
+  calls::CallSite* site = nullptr;  // Of the next call. Compiled code stores it.
   uintptr_t frame = 0;              // Of the call in progress, or zero.
-  calls::CallSite* site = nullptr;  // Of the next call.
   bool runs_callbacks = false;      // The call in progress may run the program's own code.
   bool polled = false;              // The last call found nothing.
   uint64_t credited_at_return = 0;
+  uint64_t work_at_return = 0;
   uint64_t in_flight = 0;  // The offset of the unfinished record of the call in progress.
   ComputeClock clock;
 };
 
 inline constinit Recorder recorder;
-inline constinit thread_local ThreadState thread;
+// The shim has the bytes, which start as zeros.
+[[gnu::visibility("default")]] extern constinit thread_local ThreadState thread asm("__ticc_thread");
+static_assert(sizeof(ThreadState) <= thread_state_bytes);
+
+// Where each call goes on to: a tool that comes after the shim, or else the library.
+inline constinit Functions next_functions = {};
 
 // Which function, and by which of its two names.
 struct Origin {
@@ -57,7 +65,10 @@ class Call : public Arguments {
 
   bool has(Role role) const { return info.has(role); }
   // True for the calls that return at once if they find nothing.
-  bool polls() const { return has(Role::flag) || key.call == calls::CallId::Testsome; }
+  bool polls() const {
+    return has(Role::flag) || key.call == calls::CallId::Testsome ||
+           key.call == calls::CallId::Request_get_status_some;
+  }
 
   // Makes the real call. Other threads may record meanwhile.
   int run() const {

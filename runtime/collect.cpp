@@ -1,11 +1,17 @@
+// Collecting takes collectives, which would hang or confuse a rank that runs without the runtime or without
+// TI_COLLECT. So the ranks first find each other through MPI's name service, which such a rank never notices:
+// each publishes its name, and rank 0 publishes whether it found them all.
+
 #include "runtime/collect.h"
 
 #include <unistd.h>
 
 #include <cerrno>
+#include <cinttypes>
 
 #include "runtime/call.h"
 #include "runtime/folder.h"
+#include "runtime/notices.h"
 
 namespace ti::runtime {
 namespace {
@@ -38,18 +44,7 @@ void receive_file(int rank, MPI_Comm comm) {
   if (file >= 0) close(file);
 }
 
-}  // namespace
-
-bool should_collect() {
-  if (!variable_is("TI_COLLECT", "1")) return false;
-  for (const char* name : {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"})
-    if (const char* on_this_node = std::getenv(name)) return std::atoi(on_this_node) < recorder.ranks;
-  return recorder.ranks > 1;
-}
-
-void collect_files() {
-  MPI_Comm comm = MPI_COMM_NULL;
-  if (PMPI_Comm_dup(MPI_COMM_WORLD, &comm) != MPI_SUCCESS) return;
+void collect_files(MPI_Comm comm) {
   Scratch<char> missing(recorder.rank == 0 ? recorder.ranks : 0);
   for (int rank = 0; recorder.rank == 0 && rank < recorder.ranks; ++rank) {
     int file = folder.open_file(rank);
@@ -68,7 +63,104 @@ void collect_files() {
   PMPI_Barrier(comm);
   usleep(100'000);
 #endif
-  PMPI_Comm_free(&comm);
+}
+
+// Only these launchers are known to have a name service.
+bool spans_nodes() {
+  for (const char* name : {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"})
+    if (const char* on_this_node = std::getenv(name)) return std::atoi(on_this_node) < recorder.ranks;
+  return false;
+}
+
+// Ranks leave MPI_Init at about the same time, so one that takes longer than this to show up never will.
+constexpr uint64_t patience = 5'000'000'000;
+constexpr int verdict = -1;
+
+class RollCall {
+ public:
+  // The program has had no chance to see or change the handlers yet.
+  RollCall() {
+    for (MPI_Comm comm : {MPI_COMM_WORLD, MPI_COMM_SELF}) {
+      PMPI_Comm_get_errhandler(comm, &handler_of(comm));
+      PMPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    }
+  }
+  RollCall(const RollCall&) = delete;
+  ~RollCall() {
+    for (MPI_Comm comm : {MPI_COMM_WORLD, MPI_COMM_SELF}) {
+      PMPI_Comm_set_errhandler(comm, handler_of(comm));
+      PMPI_Errhandler_free(&handler_of(comm));
+    }
+  }
+
+  // The same on all ranks that ask. A rank answers only once it has seen rank 0, so one that gave up is
+  // absent.
+  bool are_all_present() {
+    if (recorder.rank != 0)
+      return await(0, patience) && publish(recorder.rank, "here") && await(verdict, UINT64_MAX) &&
+             std::strcmp(value_, "all") == 0;
+    if (!publish(0, "here")) return false;
+    int absent = 1;
+    while (absent < recorder.ranks && await(absent, patience)) ++absent;
+    if (absent < recorder.ranks)
+      say("warning: rank %d runs without the ticc runtime or without TI_COLLECT, so the trace's files stay "
+          "on "
+          "their nodes",
+          absent);
+    return publish(verdict, absent == recorder.ranks ? "all" : "some") && absent == recorder.ranks;
+  }
+
+ private:
+  MPI_Errhandler& handler_of(MPI_Comm comm) { return handlers_[comm == MPI_COMM_SELF ? 1 : 0]; }
+
+  const char* name_of(int rank) {
+    std::snprintf(name_, sizeof name_, "ticc-%" PRIx64 "-%d", folder.run(), rank);
+    return name_;
+  }
+
+  bool publish(int rank, const char* value) {
+    return PMPI_Publish_name(name_of(rank), MPI_INFO_NULL, value) == MPI_SUCCESS;
+  }
+
+  bool await(int rank, uint64_t nanoseconds) {
+    uint64_t start = nanoseconds_on(CLOCK_MONOTONIC);
+    for (;;) {
+      if (PMPI_Lookup_name(name_of(rank), MPI_INFO_NULL, value_) == MPI_SUCCESS) return true;
+      uint64_t waited = nanoseconds_on(CLOCK_MONOTONIC) - start;
+      if (waited > nanoseconds) return false;
+      usleep(std::clamp<uint64_t>(waited / 2'000, 1'000, 500'000));  // Half as long again, in microseconds.
+    }
+  }
+
+  MPI_Errhandler handlers_[2] = {};
+  char name_[64] = {};
+  char value_[4 * MPI_MAX_PORT_NAME] = {};  // The library's own limit may be higher.
+};
+
+MPI_Comm own_world = MPI_COMM_NULL;
+
+int at_the_end(MPI_Comm /*comm*/, int /*key*/, void* close_trace, void* /*extra*/) {
+  reinterpret_cast<void (*)()>(close_trace)();
+  collect_files(own_world);
+  return MPI_SUCCESS;
+}
+
+}  // namespace
+
+void arrange_collection(void (*close_trace)()) {
+  if (!variable_is("TI_COLLECT", "1") || !spans_nodes() || !RollCall().are_all_present()) return;
+  // Later, a copy would run the program's callbacks.
+  if (PMPI_Comm_dup(MPI_COMM_WORLD, &own_world) != MPI_SUCCESS) return;
+  // Attributes are deleted in reverse order. MPICH still takes calls while it deletes the world's, after
+  // these.
+#ifdef MPICH
+  MPI_Comm last = MPI_COMM_WORLD;
+#else
+  MPI_Comm last = MPI_COMM_SELF;
+#endif
+  int key = MPI_KEYVAL_INVALID;
+  PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, at_the_end, &key, nullptr);
+  PMPI_Comm_set_attr(last, key, reinterpret_cast<void*>(close_trace));
 }
 
 }  // namespace ti::runtime

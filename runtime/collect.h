@@ -1,12 +1,10 @@
-// Brings the files of nodes that share no folder to rank 0's.
+// Brings the ranks' files together where the nodes share no folder.
 #pragma once
 
 namespace ti::runtime {
 
-// True on all ranks or on none: if TI_COLLECT is 1 and the run spans several nodes.
-bool should_collect();
-
-// Collective over the world, once each rank has closed its file.
-void collect_files();
+// Right after MPI_Init. If every rank asks for it, MPI_Finalize runs `close_trace` after the program's last
+// callback, and then sends rank 0 the files that it cannot see.
+void arrange_collection(void (*close_trace)());
 
 }  // namespace ti::runtime

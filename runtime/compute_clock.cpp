@@ -18,6 +18,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 namespace ti::runtime {
 namespace {
@@ -74,7 +75,7 @@ uint64_t ComputeClock::time_asleep(uint64_t off) {
 ComputeClock::Sample ComputeClock::sample(uint64_t now) {
   uint64_t cpu = nanoseconds_on(CLOCK_THREAD_CPUTIME_ID);
   uint64_t span = tick_rate.nanoseconds(excess(now, sampled_at_));
-  Sample sample{.off = excess(span, cpu - cpu_)};
+  Sample sample{.off = excess(span, excess(cpu, cpu_))};
   cpu_ = cpu;
   sampled_at_ = now;
   if (sample.off < least_time_off) sample.off = 0;
@@ -110,10 +111,22 @@ uint64_t ComputeClock::time_in_call(uint64_t entered_at) {
   return excess(tick_rate.nanoseconds(wall), wall > period_ ? sample(now).off : 0);
 }
 
+// Reading its processor time cuts a thread's turn short, and threads that wait for each other in MPI lose
+// much by that. The count of switches costs nothing of the kind, and with no switch there was no time off.
+bool ComputeClock::skips_sample(uint64_t now) {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  if (std::exchange(switches_, usage.ru_nvcsw + usage.ru_nivcsw) != usage.ru_nvcsw + usage.ru_nivcsw)
+    return false;
+  cpu_ += tick_rate.nanoseconds(excess(now, sampled_at_));
+  sampled_at_ = now;
+  return true;
+}
+
 // Asking the kernel invites it to switch threads, and then the sample is already out of date.
-void ComputeClock::forget_time_off() {
+void ComputeClock::forget_time_off(bool alone) {
   for (int attempt = 0; attempt < 3 && left_at_ - sampled_at_ > period_; ++attempt) {
-    sample(left_at_);
+    if (alone || !skips_sample(left_at_)) sample(left_at_);
     left_at_ = ticks();
   }
 }

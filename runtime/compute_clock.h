@@ -35,10 +35,10 @@ class ComputeClock {
   uint64_t time_in_call(uint64_t entered_at);
 
   // At a call's return.
-  void leave() {
+  void leave(bool alone) {
     left_at_ = ticks();
     if (left_at_ - sampled_at_ > period_) [[unlikely]]
-      forget_time_off();
+      forget_time_off(alone);
   }
 
   bool started() const { return period_ != 0; }
@@ -55,7 +55,8 @@ class ComputeClock {
   Sample sample(uint64_t now);
   uint64_t time_asleep(uint64_t off);
   Gap long_gap(uint64_t now, bool alone, uint64_t last_return);
-  void forget_time_off();
+  bool skips_sample(uint64_t now);
+  void forget_time_off(bool alone);
 
   uint64_t left_at_ = 0;  // These four are in ticks.
   uint64_t sampled_at_ = 0;
@@ -65,6 +66,7 @@ class ComputeClock {
   uint64_t others_cpu_ = 0;
   uint64_t queued_ = 0;
   long sleeps_ = 0;
+  long switches_ = 0;
   bool others_run_ = false;
 };
 

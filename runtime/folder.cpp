@@ -1,80 +1,65 @@
-// The ranks of a run agree on a folder without a message. Each derives the same run number from its launcher.
-// The first to reach a free folder writes that number into it, and the others find it there. A folder with
-// another number holds another run, so they all move on to NAME.2, NAME.3 and so on.
+// The ranks of a run agree on a folder without a message. The first to reach a free folder writes the run's
+// number into its run file, and the others find it there.
+//
+// The newest run gets the name that was asked for, so the trace of a run that has ended moves on to NAME.2,
+// NAME.3 and so on. A run that is still going keeps its folder, and the new one takes the next such name. Two
+// locks on the run file make that safe: every rank holds the first for as long as it lives, and the rank that
+// decides what happens to the folder holds the second.
 
 #include "runtime/folder.h"
 
-#include <fcntl.h>
+#include <dirent.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <cinttypes>
-#include <cstdarg>
-#include <cstdio>
+#include <ctime>
+#include <string_view>
+#include <utility>
 
-#include "runtime/containers.h"
-#include "runtime/ticks.h"
+#include "runtime/notices.h"
+#include "runtime/run_number.h"
 #include "trace/native/format.h"
 
 namespace ti::runtime {
 namespace {
 
-using Path = char[PATH_MAX + 32];
+using Path = char[PATH_MAX + 320];
 
-// The size read, or -1. The text ends in a zero.
-ssize_t read_file(const char* path, std::span<char> text) {
-  int file = open(path, O_RDONLY | O_CLOEXEC);
-  if (file < 0) return -1;
-  ssize_t size = read(file, text.data(), text.size() - 1);
-  close(file);
-  text[size > 0 ? size : 0] = '\0';
-  return size;
+enum class Lock : uint8_t { alive, deciding };
+
+struct flock range_of(Lock lock, short type) {
+  return {.l_type = type, .l_start = static_cast<int>(lock), .l_len = 1};
 }
 
-pid_t parent_of(pid_t process) {
-  char path[64];
-  char text[512];
-  std::snprintf(path, sizeof path, "/proc/%d/stat", process);
-  const char* name_end = read_file(path, text) > 0 ? std::strrchr(text, ')') : nullptr;
-  return name_end != nullptr ? std::atoi(name_end + std::strlen(") S ")) : 0;
+bool take(int file, Lock lock) {
+  struct flock range = range_of(lock, lock == Lock::alive ? F_RDLCK : F_WRLCK);
+  return TEMP_FAILURE_RETRY(fcntl(file, F_SETLKW, &range)) == 0;
 }
 
-// MPICH's launcher names no job, but its proxy on each node is told the launcher's address and port.
-uint64_t hydra_job() {
-  constexpr char option[] = "--control-port";
-  for (pid_t process = getppid(); process > 1; process = parent_of(process)) {
-    char path[64];
-    char words[1024];
-    std::snprintf(path, sizeof path, "/proc/%d/cmdline", process);
-    ssize_t size = read_file(path, words);
-    if (const void* found = size > 0 ? memmem(words, size, option, sizeof option) : nullptr)
-      return mix(0, static_cast<const char*>(found) + sizeof option);
-  }
-  return 0;
+// False too on a file system with no locks, where nobody can tell.
+bool has_ended(int run_file) {
+  struct flock range = range_of(Lock::alive, F_WRLCK);
+  return fcntl(run_file, F_GETLK, &range) == 0 && range.l_type == F_UNLCK;
 }
 
-uint64_t run_number(int ranks) {
-  if (ranks == 1) return mix(getpid(), nanoseconds_on(CLOCK_REALTIME));
-  uint64_t number = mix(ranks, std::getenv("PMI_RANK") != nullptr ? hydra_job() : 0);
-  // Each group names a job on all its ranks. Later groups may be set on only some ranks of an earlier one.
-  constexpr const char* groups[][2] = {{"OMPI_MCA_orte_precondition_transports", "PMIX_NAMESPACE"},
-                                       {"SLURM_JOB_ID", "SLURM_STEP_ID"},
-                                       {"FLUX_JOB_ID", "PALS_APID"}};
-  if (number != mix(ranks, uint64_t{0})) return number;
-  for (const auto& group : groups) {
-    uint64_t named = number;
-    for (const char* name : group)
-      if (const char* value = std::getenv(name)) named = mix(named, value);
-    if (named != number) return named;
-  }
-  return number;
+int open_in(const char* folder, const char* name, int flags) {
+  Path path;
+  std::snprintf(path, sizeof path, "%s/%s", folder, name);
+  return open(path, flags | O_CLOEXEC, 0666);
+}
+
+int open_rank_file(const char* folder, int rank, int flags) {
+  char name[32];
+  std::snprintf(name, sizeof name, "%s%d%s", native::rank_prefix, rank, native::rank_suffix);
+  return open_in(folder, name, flags);
 }
 
 int make_folders(char* path) {
+  if (mkdir(path, 0777) == 0 || errno == EEXIST) return 0;
   for (char* slash = std::strchr(path + 1, '/'); slash != nullptr; slash = std::strchr(slash + 1, '/')) {
     *slash = '\0';
     mkdir(path, 0777);
@@ -83,90 +68,199 @@ int make_folders(char* path) {
   return mkdir(path, 0777) == 0 || errno == EEXIST ? 0 : errno;
 }
 
-int write_run_file(int file, const char* path, std::string_view text) {
-  rlimit limit{};
-  bool allowed = getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur >= text.size();
-  int error = !allowed ? EFBIG : write(file, text.data(), text.size()) < 0 ? errno : 0;
-  if (close(file) != 0 && error == 0) error = errno;
-  if (error != 0) unlink(path);
-  return error;
+bool move_file(const char* name, const char* from, const char* to) {
+  Path old_path;
+  Path new_path;
+  std::snprintf(old_path, sizeof old_path, "%s/%s", from, name);
+  std::snprintf(new_path, sizeof new_path, "%s/%s", to, name);
+  return rename(old_path, new_path) == 0 || errno == ENOENT;
 }
 
-// 0 if the folder is now this run's, EEXIST if it is another's, or else the error.
-int claim_folder(const char* name, uint64_t run) {
-  constexpr int attempts = 3000;
-  constexpr useconds_t pause = 10'000;
-  Path path;
-  char ours[32];
-  char theirs[32];
-  std::snprintf(path, sizeof path, "%s/%s", name, native::run_file);
-  std::snprintf(ours, sizeof ours, "%016" PRIx64 "\n", run);
-  for (int attempt = 0; attempt < attempts; ++attempt) {
-    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file >= 0) return write_run_file(file, path, ours);
-    if (errno != EEXIST) return errno;
-    ssize_t size = read_file(path, theirs);
-    if (size > 0) return std::strcmp(ours, theirs) == 0 ? 0 : EEXIST;
-    if (size < 0 && errno != ENOENT) return EEXIST;
-    // Another rank is about to write it, unless it is left from long ago.
-    struct stat status{};
-    if (stat(path, &status) == 0 && std::time(nullptr) - status.st_mtime > 600) return EEXIST;
-    usleep(pause);
+// Only the trace's own files move: the folder may hold the user's too, or be a link or a mount point.
+bool move_trace(const char* from, const char* to) {
+  DIR* listing = opendir(from);
+  if (listing == nullptr) return false;
+  bool moved = true;
+  while (const dirent* entry = moved ? readdir(listing) : nullptr) {
+    std::string_view name = entry->d_name;
+    if ((name.starts_with(native::rank_prefix) && name.ends_with(native::rank_suffix)) ||
+        name == native::symbols_file)
+      moved = move_file(entry->d_name, from, to);
   }
-  return EEXIST;
+  closedir(listing);
+  return moved && move_file(native::run_file, from, to);
 }
+
+// One rank's search for its run's folder.
+class Search {
+ public:
+  Search(std::string_view wanted, uint64_t run, int rank, char (&path)[PATH_MAX])
+      : wanted_(wanted), rank_(rank), path_(path) {
+    std::snprintf(number_, sizeof number_, "%016" PRIx64 "\n", run);
+  }
+
+  // Leaves the folder's name in the path. Returns errno's value, or 0.
+  int find() {
+    if (wanted_.size() + 16 > PATH_MAX) return ENAMETOOLONG;
+    constexpr int attempts = 100;  // Each further one means that yet another run came between.
+    int result = EAGAIN;
+    for (int attempt = 0; result == EAGAIN && attempt < attempts; ++attempt) result = try_wanted();
+    for (int number = 2; result == EEXIST || result == EAGAIN; ++number) {
+      result = enter(number);
+      if (result == 0 && is_first_here)
+        say("%.*s is in use, so this run goes to %s", static_cast<int>(wanted_.size()), wanted_.data(),
+            path_);
+    }
+    if (deciding_ >= 0) close(deciding_);
+    return result;
+  }
+
+  bool is_first_here = false;
+
+ private:
+  char* name(int number) {
+    std::snprintf(path_, PATH_MAX, number == 1 ? "%.*s" : "%.*s.%d", static_cast<int>(wanted_.size()),
+                  wanted_.data(), number);
+    return path_;
+  }
+
+  // 0 if the folder is this run's, ENOENT if it is free, EEXIST if it is another's. The run file then stays
+  // open until the process ends.
+  int join(int number) {
+    constexpr int attempts = 3000;
+    constexpr useconds_t pause = 10'000;
+    for (int attempt = 0; attempt < attempts; ++attempt) {
+      name(number);
+      bool has_trace = has_file_of(0);  // One that was copied here may lack its run file.
+      int file = open_in(path_, native::run_file, O_RDONLY);
+      if (file < 0) return has_trace ? EEXIST : ENOENT;
+      char found[sizeof number_] = {};
+      struct stat status{};
+      // Another rank is about to write it, unless it is left from long ago.
+      bool is_coming = read(file, found, sizeof found - 1) == 0 && fstat(file, &status) == 0 &&
+                       std::time(nullptr) - status.st_mtime < 600;
+      if (is_own(found)) {
+        take(file, Lock::alive);
+        return 0;
+      }
+      close(file);
+      if (!is_coming) break;
+      usleep(pause);
+    }
+    return EEXIST;
+  }
+
+  // Where a launcher gives two runs one number, the rank's own file tells them apart.
+  bool is_own(const char* number) const { return std::strcmp(number, number_) == 0 && !has_file_of(rank_); }
+
+  bool has_file_of(int rank) const {
+    int file = open_rank_file(path_, rank, O_RDONLY);
+    return file >= 0 && close(file) == 0;
+  }
+
+  // As `join`, but a free folder becomes this run's.
+  int enter(int number) {
+    for (int attempt = 0; attempt < 3; ++attempt) {
+      if (int result = join(number); result != ENOENT) return result;
+      if (int error = make_folders(path_); error != 0) return error;
+      int file = open_in(path_, native::run_file, O_RDWR | O_CREAT | O_EXCL);
+      if (file >= 0) return write_number(file);
+      if (errno != EEXIST) return errno;
+    }
+    return EEXIST;
+  }
+
+  int write_number(int file) {
+    take(file, Lock::alive);
+    rlimit limit{};
+    size_t size = std::strlen(number_);
+    bool allowed = getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur >= size;
+    int error = !allowed ? EFBIG : write(file, number_, size) < 0 ? errno : 0;
+    is_first_here = error == 0;
+    if (error != 0) {
+      Path path;
+      std::snprintf(path, sizeof path, "%s/%s", path_, native::run_file);
+      unlink(path);
+      close(file);
+    }
+    return error;
+  }
+
+  // Other ranks may have gone elsewhere while the wanted folder was in use.
+  bool join_later_name() {
+    int result = EEXIST;
+    for (int number = 2; result == EEXIST; ++number) result = join(number);
+    return result == 0;
+  }
+
+  // EAGAIN after a change, and EEXIST if the folder stays another run's.
+  int try_wanted() {
+    int result = join(1);
+    if (result == 0 || (result == ENOENT && join_later_name())) return 0;
+    if (result == ENOENT) return (result = enter(1)) == EEXIST ? EAGAIN : result;
+
+    deciding_ = open_in(name(1), native::run_file, O_RDWR);
+    if (deciding_ < 0) return errno == ENOENT ? EAGAIN : EEXIST;
+    if (!take(deciding_, Lock::deciding)) return EEXIST;
+    if (is_unchanged()) {
+      if (join_later_name()) return 0;
+      if (!has_ended(deciding_) || !move_aside()) return EEXIST;
+    }
+    close(std::exchange(deciding_, -1));
+    return EAGAIN;
+  }
+
+  // Whether the locked file is still in its place, and another run's. Opening it again would drop the lock.
+  bool is_unchanged() {
+    Path path;
+    std::snprintf(path, sizeof path, "%s/%s", name(1), native::run_file);
+    struct stat locked{};
+    struct stat named{};
+    if (fstat(deciding_, &locked) != 0 || stat(path, &named) != 0 || locked.st_ino != named.st_ino)
+      return false;
+    char found[sizeof number_] = {};
+    return pread(deciding_, found, sizeof found - 1, 0) < 0 || !is_own(found);
+  }
+
+  bool move_aside() {
+    char from[PATH_MAX];
+    std::strcpy(from, name(1));
+    for (int number = 2; mkdir(name(number), 0777) != 0; ++number)
+      if (errno != EEXIST) return false;
+    if (!move_trace(from, path_)) return false;
+    say("the earlier trace in %s is now in %s", from, path_);
+    return true;
+  }
+
+  std::string_view wanted_;
+  int rank_;
+  char* path_;
+  char number_[32];
+  int deciding_ = -1;  // The other run's file, while this rank holds its second lock.
+};
 
 }  // namespace
 
-void say(const char* format, ...) {
-  char message[2 * PATH_MAX];
-  va_list arguments;
-  va_start(arguments, format);
-  std::vsnprintf(message, sizeof message, format, arguments);
-  va_end(arguments);
-  dprintf(STDERR_FILENO, "ticc: %s\n", message);
-}
-
-bool variable_is(const char* name, const char* value) {
-  const char* actual = std::getenv(name);
-  return actual != nullptr && std::strcmp(actual, value) == 0;
-}
-
 int Folder::claim(int rank, int ranks) {
   run_ = run_number(ranks);
-  const char* wanted = std::getenv("TI_TRACE");
-  if (wanted == nullptr || *wanted == '\0') wanted = "ti-trace";
-  int length = static_cast<int>(std::strlen(wanted));
-  while (length > 1 && wanted[length - 1] == '/') --length;
-
-  for (int number = 1;; ++number) {
-    int size = number == 1 ? std::snprintf(path_, sizeof path_, "%.*s", length, wanted)
-                           : std::snprintf(path_, sizeof path_, "%.*s.%d", length, wanted, number);
-    int error = size < PATH_MAX ? make_folders(path_) : ENAMETOOLONG;
-    if (error == 0) error = claim_folder(path_, run_);
-    // Where a launcher gives two runs one number, the rank's own file tells them apart.
-    if (int earlier = error == 0 ? open_file(rank) : -1; earlier >= 0) {
-      close(earlier);
-      error = EEXIST;
-    }
-    if (error == EEXIST) continue;
-    if (error != 0) return error;
-    if (number > 1 && rank == 0)
-      say("%.*s holds an earlier trace, so this run goes to %s", length, wanted, path_);
-    // The program may change its working folder.
-    if (char absolute[PATH_MAX]; realpath(path_, absolute) != nullptr) std::strcpy(path_, absolute);
-    return 0;
+  const char* variable = std::getenv("TI_TRACE");
+  std::string_view wanted = variable != nullptr && *variable != '\0' ? variable : "ti-trace";
+  while (wanted.size() > 1 && wanted.ends_with('/')) wanted.remove_suffix(1);
+  Search search(wanted, run_, rank, path_);
+  if (int error = search.find(); error != 0) return error;
+  // The program may change its working folder.
+  if (char absolute[PATH_MAX]; realpath(path_, absolute) != nullptr) std::strcpy(path_, absolute);
+  if (search.is_first_here) {
+    Path note;
+    std::snprintf(note, sizeof note, "%016" PRIx64 " %s", run_, path_);
+    leave_note(JobNote::trace, note);
   }
+  return 0;
 }
 
-int Folder::open_rank_file(int rank, int flags) const {
-  Path path;
-  std::snprintf(path, sizeof path, "%s/%s%d%s", path_, native::rank_prefix, rank, native::rank_suffix);
-  return open(path, flags | O_CLOEXEC, 0666);
-}
+int Folder::create_file(int rank) const { return open_rank_file(path_, rank, O_RDWR | O_CREAT | O_EXCL); }
 
-int Folder::create_file(int rank) const { return open_rank_file(rank, O_RDWR | O_CREAT | O_EXCL); }
-int Folder::open_file(int rank) const { return open_rank_file(rank, O_RDONLY); }
+int Folder::open_file(int rank) const { return open_rank_file(path_, rank, O_RDONLY); }
 
 void Folder::warn(int error) {
   if (warned_) return;
@@ -180,8 +274,10 @@ void Folder::warn(int error) {
     close(token);
     return;
   }
-  say("warning: cannot write the trace in %s: %s; the program goes on unrecorded", path_,
-      std::strerror(error));
+  Path cause;
+  std::snprintf(cause, sizeof cause, "%s: %s", path_, std::strerror(error));
+  say("warning: cannot write the trace in %s; the program goes on unrecorded", cause);
+  leave_note(JobNote::unwritable, cause);
 }
 
 }  // namespace ti::runtime

@@ -42,7 +42,7 @@ void repeated_wait_failed(Key key, std::span<MPI_Request> places, const MPI_Requ
 [[gnu::always_inline]] inline void leave_repeated() {
   recorder.repeater = &thread;
   thread.frame = 0;
-  thread.clock.leave();
+  thread.clock.leave(true);
   recorder.last_return = thread.clock.left_at();
 }
 
@@ -51,7 +51,7 @@ template <calls::CallId id, Role... roles, typename... Parameters>
 [[gnu::always_inline]] inline bool repeat(int& result, int (*next)(Parameters...), uintptr_t frame,
                                           Parameters... parameters) {
   constexpr const calls::CallInfo& info = calls::info_of(id);
-  if (!may_repeat() || next == nullptr) [[unlikely]]
+  if (!may_repeat()) [[unlikely]]
     return false;
   uint64_t time = thread.clock.short_gap(ticks());
 

@@ -14,9 +14,6 @@
 #include "runtime/stream.h"
 #include "trace/native/stamp.h"
 
-// The linker puts these around the runtime's own code.
-extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], __etext[];
-
 namespace ti::runtime {
 namespace {
 
@@ -48,16 +45,18 @@ int add_binding(dl_phdr_info* module, size_t /*size*/, void* /*unused*/) {
 
 // A tool that comes before the runtime has its own MPI_X, from which it calls our PMPI_X.
 void add_other_tools() {
+  Dl_info shim{};
+  dladdr(reinterpret_cast<void*>(ticc_work), &shim);
   for (const calls::CallInfo& call : calls::recorded_calls) {
-    void* function = dlsym(RTLD_DEFAULT, call.name);
+    void* function = next_functions[2 * (&call - calls::recorded_calls)] != nullptr
+                         ? dlsym(RTLD_DEFAULT, call.name)
+                         : nullptr;
     Dl_info info{};
     void* symbol = nullptr;
-    bool is_ours = function >= __ehdr_start && function < __etext;
-    if (function != nullptr && !is_ours && dladdr1(function, &info, &symbol, RTLD_DL_SYMENT) != 0 &&
-        symbol != nullptr)
+    if (function != nullptr && dladdr1(function, &info, &symbol, RTLD_DL_SYMENT) != 0 && symbol != nullptr &&
+        info.dli_fbase != shim.dli_fbase)
       binding_segments.push_back({bits_of(function), static_cast<ElfW(Sym)*>(symbol)->st_size});
   }
-  dlerror();  // A call that the library lacks is not an error of the program's.
 }
 
 // Zero if a frame's size is not known.

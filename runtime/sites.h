@@ -13,7 +13,7 @@ struct AddressRange {
 };
 inline constinit AddressRange bindings;
 
-// At load, and again after MPI_Init, when the program may have loaded more.
+// After MPI_Init, by when the program has loaded them.
 void find_bindings();
 
 // The first return address from `slot` upward that lies outside the bindings.

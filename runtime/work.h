@@ -1,13 +1,8 @@
 // The runtime's side of --ti-count-work.
 #pragma once
 
+#include "runtime/attachment.h"
 #include "runtime/compute_clock.h"
-
-// The names in calls/call_site.h.
-extern "C" {
-[[gnu::visibility("default")]] extern constinit thread_local uint64_t __ticc_work;
-[[gnu::visibility("default")]] extern constinit thread_local uint8_t __ticc_may_sleep;
-}
 
 namespace ti::runtime {
 

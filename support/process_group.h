@@ -27,7 +27,7 @@ class ProcessGroup {
   virtual bool gather_done() = 0;
 };
 
-// Null unless a launcher started this program as one of several processes. Only then is MPI loaded.
+// Null unless a launcher started this same job as several processes. Only a launcher's child loads MPI.
 std::unique_ptr<ProcessGroup> join_process_group();
 
 }  // namespace ti

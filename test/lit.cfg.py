@@ -51,5 +51,7 @@ if os.path.isdir(os.path.join(config.shared_dir, "conformance")):
     config.available_features.add("shared")
 if os.path.exists(os.path.join(config.source_dir, ".git")):
     config.available_features.add("git-checkout")
+if os.path.exists(os.path.join(config.build_dir, "newer/mpich/bin/mpirun")):
+    config.available_features.add("newer-mpis")
 if subprocess.run(["unshare", "--net", "true"], capture_output=True).returncode == 0:
     config.available_features.add("netns")

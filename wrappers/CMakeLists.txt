@@ -9,6 +9,9 @@ foreach(wrapper ticc ticxx tifort)
   install(TARGETS ${wrapper} RUNTIME DESTINATION bin)
 endforeach()
 
+configure_file(uncached.h ${PROJECT_BINARY_DIR}/share/ticc/uncached.h COPYONLY)
+install(FILES uncached.h DESTINATION share/ticc)
+
 add_executable(print_module print_module.cpp)
 set_target_properties(print_module PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(print_module PRIVATE -O0)

@@ -36,9 +36,9 @@ Words pass_flags(const Toolchain& tools, const Request& request) {
 }
 
 // First and always, or calls from precompiled libraries would go straight to MPI.
-Words runtime_flags(const Toolchain& tools) {
+Words shim_flags(const Toolchain& tools) {
   return {"-L" + tools.library_folder, "-Wl,-rpath," + tools.library_folder,
-          "-Wl,--push-state,--no-as-needed", "-lticc-" + tools.mpi, "-Wl,--pop-state"};
+          "-Wl,--push-state,--no-as-needed", "-lticc-link", "-Wl,--pop-state"};
 }
 
 // Clang would warn about flags that a step does not use, as when it assembles.
@@ -81,10 +81,13 @@ Words command_line(const Toolchain& tools, const Request& request) {
 
   words += quietly(tools, pass_flags(tools, request));
   if (tools.driver == Driver::flang) words.push_back("-I" + tools.module_folder);
-  if (request.links) words += runtime_flags(tools);
+  if (request.links) words += shim_flags(tools);
   words += request.passed;
   Words search = tools.mpi_compile_flags;
   if (request.uses_openmp && tools.driver != Driver::other) search += openmp_search_flags(request.links);
+  // ccache sets this for the compiler that it runs.
+  if (!request.links && !is_fortran() && std::getenv("CCACHE_DISABLE") != nullptr)
+    search += {"-include", tools.module_folder + "/../uncached.h"};
   words += quietly(tools, search);
   if (request.links) words += tools.mpi_link_flags;
   // The objects may be gfortran's, from sources that use mpi_f08.
@@ -96,7 +99,9 @@ Words command_line(const Toolchain& tools, const Request& request) {
 // Build systems hand the partial answers to a compiler of their own, so those lack the pass.
 Words answer_query(const Toolchain& tools, Request request) {
   const std::string& query = request.query;
-  Words link = runtime_flags(tools);
+  // Build systems move such flags away from the libraries, so this one cannot be taken back after ours.
+  Words link = {"-L" + tools.library_folder, "-Wl,-rpath," + tools.library_folder, "-Wl,--no-as-needed",
+                "-lticc-link"};
   link += tools.mpi_link_flags;
   if (query == "all" || query == "compile-command") {
     request.has_input = true;

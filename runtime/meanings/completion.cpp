@@ -21,7 +21,6 @@ class Ended {
   }
 
   void add(Request& request, const MPI_Status& status, bool truncated) {
-    keeps_time |= request.keeps_time;
     if (request.number == no_request) return;
     int cancelled = 0;
     if (request.cancelling) PMPI_Test_cancelled(&status, &cancelled);
@@ -106,11 +105,11 @@ class Completion {
                                                                                : error_;
     if (handles_[index] == MPI_REQUEST_NULL || error == MPI_ERR_PENDING) return;
     Request* request = requests.find(handles_[index], &call_.requests[index]);
-    if (request == nullptr) {
-      ended_.has_stranger = true;
-      return;
-    }
-    ended_.add(*request, status, error == MPI_ERR_TRUNCATE);
+    if (request != nullptr) ended_.add(*request, status, error == MPI_ERR_TRUNCATE);
+    if (call_.info.meaning == calls::Meaning::request_status) return;
+    ended_.has_stranger |= request == nullptr;
+    if (request == nullptr) return;
+    ended_.keeps_time |= request->keeps_time;
     if (request->persistent == nullptr || call_.requests[index] == MPI_REQUEST_NULL)
       requests.remove(*request);
   }
@@ -188,19 +187,7 @@ int meaning::complete(Call& call) {
 }
 
 // The request stays with the program, and the call that frees it will find nothing left to wait for.
-int meaning::request_status(Call& call) {
-  call.keep_status();
-  int result = call.run();
-  if (result != MPI_SUCCESS) return note_failure(call, result);
-  Ended ended(1);
-  if (Request* request = only_request(call); request != nullptr && *call.flag != 0)
-    ended.add(*request, **call.status, false);
-  if (ended.numbers().empty())
-    stream.poll(call);
-  else
-    stream.wait(call, flag::timing_dependent, 0, ended.numbers());
-  return result;
-}
+int meaning::request_status(Call& call) { return complete(call); }
 
 int meaning::cancel(Call& call) {
   if (Request* request = only_request(call)) request->cancelling = true;

@@ -5,6 +5,7 @@
 #include "runtime/collect.h"
 #include "runtime/folder.h"
 #include "runtime/meanings/meanings.h"
+#include "runtime/notices.h"
 #include "runtime/operation.h"
 #include "runtime/sites.h"
 
@@ -15,23 +16,28 @@ int open_sessions = 0;  // MPI_Init counts as one.
 uint64_t started_at = 0;
 MPI_Group world = MPI_GROUP_NULL;
 
-bool is_spawned() {
+// Under a serial build's stubs, MPI_Init succeeds and the library that came with the wrapper never starts.
+bool is_own_world() {
+  int has_started = 0;
   MPI_Comm parent = MPI_COMM_NULL;
-  PMPI_Comm_get_parent(&parent);
-  return parent != MPI_COMM_NULL;
+  PMPI_Initialized(&has_started);
+  if (has_started != 0) PMPI_Comm_get_parent(&parent);
+  return has_started != 0 && parent == MPI_COMM_NULL;
 }
 
 // Returns the level of thread support.
 int find_world(const Call& call) {
   int level = MPI_THREAD_MULTIPLE;
-  if (!call.has(Role::session)) {
+  if (call.has(Role::session)) {
+    // An mpi.h may be older than sessions, whose handles are like all others.
+    using Session = MPI_Comm;
+    auto* group_of = reinterpret_cast<int (*)(Session, const char*, MPI_Group*)>(
+        dlsym(RTLD_DEFAULT, "PMPI_Group_from_session_pset"));
+    group_of(*static_cast<Session*>(call.session), "mpi://WORLD", &world);
+  } else {
     PMPI_Comm_group(MPI_COMM_WORLD, &world);
     PMPI_Query_thread(&level);
   }
-#if MPI_VERSION >= 4
-  if (call.has(Role::session))
-    PMPI_Group_from_session_pset(*static_cast<MPI_Session*>(call.session), "mpi://WORLD", &world);
-#endif
   PMPI_Group_rank(world, &recorder.rank);
   PMPI_Group_size(world, &recorder.ranks);
   return level;
@@ -50,6 +56,25 @@ int open_file() {
   return stream.open(file, header);
 }
 
+// The call that ends MPI, while it runs.
+struct Ending {
+  const Call* call = nullptr;
+  Written written;
+};
+Ending ending;
+
+void close_trace() {
+  if (!recorder.active || ending.call == nullptr) return;
+  stream.withdraw(ending.written);
+  stream.note(*ending.call, {.kind = Kind::finalize});
+  if (stream.is_open()) {
+    stream.header().elapsed = tick_rate.nanoseconds(excess(ending.call->entered_at, started_at));
+    if (stream.error() == 0) stream.set_flag(native::file_flag::complete);
+  }
+  recorder.active = false;
+  stream.close();
+}
+
 // A rank that cannot write goes through the same steps as the others, to no effect.
 void start_recording(const Call& call) {
   if (find_world(call) == MPI_THREAD_MULTIPLE) {
@@ -63,6 +88,7 @@ void start_recording(const Call& call) {
     recorder.repeater = nullptr;
   });
   find_bindings();
+  if (!call.has(Role::session)) arrange_collection(close_trace);
   start_scopes(world);
   stream.note(call, {.kind = Kind::init});
   tick_rate.end();
@@ -74,20 +100,10 @@ void start_recording(const Call& call) {
   started_at = ticks();
 }
 
-void close_trace(const Call& call) {
-  if (stream.is_open()) {
-    stream.header().elapsed = tick_rate.nanoseconds(excess(call.entered_at, started_at));
-    if (stream.error() == 0) stream.set_flag(native::file_flag::complete);
-  }
-  recorder.active = false;
-  stream.close();
-}
-
 void mention_missing_sites() {
-  const char* preloaded = std::getenv("LD_PRELOAD");
   bool is_fortran = dlsym(RTLD_DEFAULT, "mpi_init_") != nullptr;  // With gfortran there is no choice.
   if (recorder.rank != 0 || recorder.saw_compiled_site || is_fortran ||
-      (preloaded != nullptr && std::strstr(preloaded, "libticc-") != nullptr))
+      std::getenv(native::notes_variable) != nullptr)
     return;
   say("note: the ticc pass did not compile this program, so its calls have a file and a line only where it "
       "has debug information; use ticc as the compiler, or add -g");
@@ -103,11 +119,11 @@ int meaning::init(Call& call) {
   }
   tick_rate.begin();
   int result = call.run();
-  if (result != MPI_SUCCESS || variable_is("TI_RECORD", "0")) return result;
+  if (result != MPI_SUCCESS) return result;
   if (recorder.ever_started) {
     if (recorder.rank == 0)
       say("warning: MPI was started again after it had ended, and that part is not recorded");
-  } else if (call.has(Role::session) || !is_spawned()) {
+  } else if (call.has(Role::session) || is_own_world()) {
     start_recording(call);
   }
   return result;
@@ -116,19 +132,10 @@ int meaning::init(Call& call) {
 int meaning::finalize(Call& call) {
   if (--open_sessions > 0) return perform(call, Note{});
   mention_missing_sites();
-  if (!call.has(Role::session) && should_collect()) {
-    stream.note(call, {.kind = Kind::finalize});
-    close_trace(call);
-    collect_files();
-    PMPI_Group_free(&world);
-    return call.run();
-  }
   // Callbacks may yet make communicators, which takes the world's group; MPI frees it itself.
-  Written written = stream.note(call, {.kind = Kind::finalize, .state = native::state::unfinished});
+  ending = {&call, stream.note(call, {.kind = Kind::finalize, .state = native::state::unfinished})};
   int result = call.run_with_callbacks();
-  stream.withdraw(written);
-  stream.note(call, {.kind = Kind::finalize});
-  close_trace(call);
+  close_trace();
   return result;
 }
 

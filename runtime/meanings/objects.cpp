@@ -206,6 +206,10 @@ int meaning::local_work(Call& call) {
   return result;
 }
 
-int meaning::drain(Call& call) { return perform(call, Note{}); }
+int meaning::drain(Call& call) {
+  int result = perform(call, Note{});
+  if (result == MPI_SUCCESS && call.has(Role::request)) requests.add(call.requests);
+  return result;
+}
 
 }  // namespace ti::runtime

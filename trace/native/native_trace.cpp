@@ -129,9 +129,10 @@ class NativeTrace final : public Trace {
     while (rank < std::ssize(files_) && files_[rank].rank == rank) ++rank;
     throw InputError(
         file_of(rank), 0,
-        fmt::format("this file is missing: the folder has {} of the run's {} ranks; if the nodes "
-                    "share no folder, copy each node's files here",
-                    files_.size(), info_.ranks));
+        fmt::format(
+            "this file is missing: the folder has {} of the run's {} ranks; if the nodes "
+            "share no folder, copy each node's files here; otherwise the rest ran without the ticc runtime",
+            files_.size(), info_.ranks));
   }
 
   std::string folder_;
@@ -230,10 +231,9 @@ std::unique_ptr<Trace> open_native_trace(const std::string& path, const OpenOpti
   return std::make_unique<native::NativeTrace>(native::folder_of(path));
 }
 
-void save_native_symbols(const std::string& path) {
+void save_native_symbols(const std::string& path, Warnings& warnings) {
   native::NativeTrace trace(native::folder_of(path));
-  Warnings ignored;
-  std::unique_ptr<Reader> reader = trace.read_all(ignored);
+  std::unique_ptr<Reader> reader = trace.read_all(warnings);
   Action action;
   for (Rank rank = 0; rank < trace.info().ranks; ++rank)
     while (reader->next(rank, action)) {

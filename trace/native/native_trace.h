@@ -15,6 +15,6 @@ std::unique_ptr<Trace> open_native_trace(const std::string& path, const OpenOpti
 
 // Saves in the folder the file and line of each site that is only an address, so that they outlast the
 // program's files.
-void save_native_symbols(const std::string& path);
+void save_native_symbols(const std::string& path, Warnings& warnings);
 
 }  // namespace ti

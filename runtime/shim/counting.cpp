@@ -1,0 +1,106 @@
+// What compiled code refers to, whether or not the process ever calls MPI.
+//
+// Counted code adds to __ticc_work by itself. This file covers foreign code, which is neither counted nor
+// part of the language's own libraries: from a call to such code until its return, time is measured.
+
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <string_view>
+
+#include "calls/call_site.h"
+#include "runtime/attachment.h"
+#include "runtime/ticks.h"
+
+namespace ti::runtime::shim {
+namespace {
+
+bool has_counted_mark(char* function) {
+  constexpr uintptr_t smallest_page = 4096;
+  uint64_t mark = 0;
+  iovec to{&mark, sizeof mark};
+  iovec from{function - sizeof mark, sizeof mark};
+  if (reinterpret_cast<uintptr_t>(function) % smallest_page >= sizeof mark)
+    std::memcpy(&mark, from.iov_base, sizeof mark);
+  else
+    process_vm_readv(getpid(), &to, 1, &from, 1, 0);  // The page before may not be mapped.
+  return mark == calls::counted_mark;
+}
+
+bool is_ordinary_library(const char* path) {
+  const char* slash = std::strrchr(path, '/');
+  std::string_view name = slash != nullptr ? slash + 1 : path;
+  for (std::string_view prefix :
+       {"libc.so", "libm.so", "libmvec.so", "libstdc++.so", "libc++.so", "libc++abi.so", "libgcc_s.so",
+        "libomp.so", "libgfortran.so", "libatomic.so", "ld-linux", "linux-vdso", "libmpi.so", "libmpi_",
+        "libmpich", "libticc"})
+    if (name.starts_with(prefix)) return true;
+  return false;
+}
+
+bool is_foreign(void* function) {
+  Dl_info info{};
+  void* entry = nullptr;
+  if (dladdr1(function, &info, &entry, RTLD_DL_SYMENT) == 0) return true;
+  // In a program that is not position-independent, a library function's address is that of a stub.
+  if (entry != nullptr && static_cast<ElfW(Sym)*>(entry)->st_shndx == SHN_UNDEF) {
+    function = dlsym(RTLD_NEXT, info.dli_sname);
+    if (function == nullptr || dladdr(function, &info) == 0) return true;
+  }
+  return !is_ordinary_library(info.dli_fname) && !has_counted_mark(static_cast<char*>(function));
+}
+
+// A call site remembers one callee, and only if it needs no clock. The lowest bit here means "foreign".
+bool is_foreign_cached(void* function) {
+  constexpr size_t size = 1024;
+  static uintptr_t verdicts[size];
+  auto address = reinterpret_cast<uintptr_t>(function);
+  uintptr_t* cell = &verdicts[(address * 0x9e3779b97f4a7c15 >> 32) % size];
+  uintptr_t verdict = __atomic_load_n(cell, __ATOMIC_RELAXED);
+  if (verdict >> 1 != address) {
+    int saved = errno;
+    verdict = address << 1 | uintptr_t{is_foreign(function)};
+    errno = saved;
+    __atomic_store_n(cell, verdict, __ATOMIC_RELAXED);
+  }
+  return (verdict & 1) != 0;
+}
+
+}  // namespace
+}  // namespace ti::runtime::shim
+
+using namespace ti::runtime;
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+alignas(16) constinit thread_local char __ticc_thread[thread_state_bytes] = {};
+constinit thread_local uint64_t __ticc_work = 0;
+constinit thread_local uint8_t __ticc_may_sleep = 0;
+constinit thread_local Foreign __ticc_foreign;
+
+uint8_t __ticc_enter(void* callee, void** known) {
+  if (callee == nullptr) return 0;
+  if (!shim::is_foreign_cached(callee)) {
+    __atomic_store_n(known, callee, __ATOMIC_RELAXED);
+    return 0;
+  }
+  if (__ticc_foreign.since != 0) return 0;
+  __ticc_foreign.work_at_entry = __ticc_work;
+  __ticc_foreign.since = ticks();
+  return 1;
+}
+
+void __ticc_leave() {
+  stop_foreign_clock(ticks());
+  __ticc_foreign.since = 0;
+}
+
+// For programs that measure a machine's work rate.
+uint64_t ticc_work() { return __ticc_work; }
+}
+#pragma GCC visibility pop
