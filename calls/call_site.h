@@ -10,12 +10,25 @@ struct CallSite {
   const char* call;  // "MPI_Send"
   const char* file;
   const char* function;
-  uint32_t line;
-  uint32_t cache;  // Zero at first; the runtime's own.
+  uint32_t line : 31;
+  uint32_t has_rooms : 1;  // It is a CallSiteWithRooms.
+  uint32_t cache;          // Zero at first; the runtime's own.
+};
+
+// The bytes from each buffer's start to the end of its variable or allocation, where the compiler knows them.
+struct Rooms {
+  static constexpr int64_t unknown = -1;
+  int64_t send = unknown;
+  int64_t recv = unknown;
+};
+struct CallSiteWithRooms : CallSite {
+  Rooms rooms;
 };
 
 // Thread-local, and starts with a CallSite*: the site of this thread's next MPI call.
 inline constexpr char thread_symbol[] = "__ticc_thread";
+// Thread-local CallSite*: set during a call that is not recorded, in case MPI aborts the run in it.
+inline constexpr char local_site_symbol[] = "__ticc_local_site";
 
 // Thread-local uint64_t: the operations that this thread has done.
 inline constexpr char work_symbol[] = "__ticc_work";

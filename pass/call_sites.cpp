@@ -2,6 +2,9 @@
 //
 // The record's address is stored in a thread-local just before the call. The call itself stays as it is, so
 // every way to interpose on MPI works as it does without the pass.
+//
+// A local call is not recorded, but MPI can abort the run in it. Its record lies in another thread-local, for
+// the length of the call.
 
 #include <llvm/ADT/SmallString.h>
 #include <llvm/ADT/StringMap.h>
@@ -11,6 +14,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/Path.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "calls/call_site.h"
 #include "calls/calls.h"
@@ -24,24 +28,51 @@ namespace {
 
 using calls::CallInfo;
 
-// mpi_send_ is MPI_Send.
-const CallInfo* find_fortran_call(StringRef name) {
-  if (!name.starts_with("mpi_") || !name.consume_back("_")) return nullptr;
-  for (const CallInfo& call : calls::recorded_calls)
-    if (name.equals_insensitive(call.name)) return &call;
-  return nullptr;
+constexpr const char* local_calls[] = {
+#define TI_LOCAL(name) "MPI_" #name,
+#include "calls/local.def"
+};
+
+bool may_be_of_mpi(const Function& function) {
+  return !function.hasLocalLinkage() && function.getName().starts_with_insensitive("MPI_");
+}
+
+// mpi_send_ is MPI_Send too.
+bool is_named(const Function& function, StringRef call) {
+  StringRef name = function.getName();
+  return name == call ||
+         (name.starts_with("mpi_") && name.consume_back("_") && name.equals_insensitive(call));
 }
 
 const CallInfo* find_call(const Function& function) {
-  if (function.hasLocalLinkage()) return nullptr;
-  StringRef name = function.getName();
-  return name.starts_with("MPI_") ? calls::find_call(name) : find_fortran_call(name);
+  for (const CallInfo& call : calls::recorded_calls)
+    if (is_named(function, call.name)) return &call;
+  return nullptr;
+}
+
+// The clocks cannot fail, and are the only ones that programs call in their inner loops.
+const char* find_local_call(const Function& function) {
+  if (!function.isDeclaration() || function.getReturnType()->isFloatingPointTy()) return nullptr;
+  for (const char* call : local_calls)
+    if (is_named(function, call)) return call;
+  return nullptr;
+}
+
+SmallVector<CallBase*> direct_calls(Function& function) {
+  SmallVector<CallBase*> direct;
+  for (Use& use : function.uses())
+    if (auto* call = dyn_cast<CallBase>(use.getUser()); call != nullptr && call->isCallee(&use))
+      direct.push_back(call);
+  return direct;
 }
 
 // "solver::Grid::exchange", with no parameters.
 std::string readable_name(const Function& function) {
   std::string name = function.getName().str();
   if (name == "_QQmain") return "main";
+  // With debug information, clang puts an OpenMP region's body into a function of its own.
+  if (size_t suffix = name.rfind("_debug__"); suffix != std::string::npos)
+    name.erase(suffix, strlen("_debug__"));
   if (StringRef(name).starts_with("_Q")) return name.substr(name.rfind('P') + 1);  // flang: _QMgridPexchange
   ItaniumPartialDemangler demangler;
   if (!demangler.partialDemangle(name.c_str())) {
@@ -67,15 +98,26 @@ std::string path_of(const DILocation& location) {
 class Rewriter {
  public:
   explicit Rewriter(Module& module)
-      : module_(module), pointer_(PointerType::getUnqual(module.getContext())) {}
+      : module_(module), pointer_(PointerType::getUnqual(module.getContext())), rooms_(find_rooms(module)) {}
 
   void rewrite_uses(Function& function, const CallInfo& info) {
-    SmallVector<CallBase*> direct;
-    for (Use& use : function.uses())
-      if (auto* call = dyn_cast<CallBase>(use.getUser()); call != nullptr && call->isCallee(&use))
-        direct.push_back(call);
     if (function.hasAddressTaken()) hand_over_indirect(function, info);
-    for (CallBase* call : direct) hand_over(*call, make_site(*call, info));
+    for (CallBase* call : direct_calls(function)) hand_over(*call, make_site(*call, info.name));
+  }
+
+  void mark_local_uses(Function& function, StringRef name) {
+    for (CallBase* call : direct_calls(function)) {
+      if (call->isMustTailCall()) continue;
+      IRBuilder<> builder(call);
+      Value* variable = thread_local_in(builder, calls::local_site_symbol, pointer_);
+      builder.CreateStore(make_site(*call, name), variable);
+      auto* invoke = dyn_cast<InvokeInst>(call);
+      builder.SetInsertPoint(
+          invoke != nullptr
+              ? SplitBlockPredecessors(invoke->getNormalDest(), call->getParent(), ".ticc")->getTerminator()
+              : call->getNextNode());
+      builder.CreateStore(ConstantPointerNull::get(pointer_), variable);
+    }
   }
 
   bool lacks_lines() const { return lacks_lines_; }
@@ -88,15 +130,21 @@ class Rewriter {
     return known;
   }
 
-  Constant* make_site(const CallBase& call, const CallInfo& info) {
+  Constant* make_site(const CallBase& call, StringRef name) {
     const DILocation* location = call.getDebugLoc().get();
     lacks_lines_ |= location == nullptr;
     Type* number = Type::getInt32Ty(module_.getContext());
-    Constant* fields = ConstantStruct::getAnon(
-        {string(info.name), string(location != nullptr ? path_of(*location) : module_.getSourceFileName()),
-         string(readable_name(*call.getFunction())),
-         ConstantInt::get(number, location != nullptr ? location->getLine() : 0),
-         ConstantInt::get(number, 0)});
+    auto rooms = rooms_.extract(&call);
+    uint32_t has_rooms = rooms ? 1U << 31 : 0;
+    SmallVector<Constant*> values = {
+        string(name), string(location != nullptr ? path_of(*location) : module_.getSourceFileName()),
+        string(readable_name(*call.getFunction())),
+        ConstantInt::get(number, (location != nullptr ? location->getLine() : 0) | has_rooms),
+        ConstantInt::get(number, 0)};
+    if (rooms)
+      for (int64_t room : {rooms.mapped().send, rooms.mapped().recv})
+        values.push_back(ConstantInt::getSigned(Type::getInt64Ty(module_.getContext()), room));
+    Constant* fields = ConstantStruct::getAnon(values);
     return new GlobalVariable(module_, fields->getType(), false, GlobalValue::PrivateLinkage, fields,
                               "ticc.site");
   }
@@ -118,13 +166,14 @@ class Rewriter {
         Value* so_far =
             builder.CreateLoad(pointer_, thread_local_in(builder, calls::thread_symbol, pointer_));
         hand_over(*call, builder.CreateSelect(builder.CreateICmpEQ(call->getCalledOperand(), &function),
-                                              make_site(*call, info), so_far));
+                                              make_site(*call, info.name), so_far));
       }
     }
   }
 
   Module& module_;
   PointerType* pointer_;
+  std::map<const CallBase*, calls::Rooms> rooms_;
   StringMap<Constant*> strings_;
   bool lacks_lines_ = false;
 };
@@ -132,12 +181,17 @@ class Rewriter {
 }  // namespace
 
 bool rewrite_call_sites(Module& module) {
-  SmallVector<std::pair<Function*, const CallInfo*>> functions;
+  SmallVector<Function*> functions;
   for (Function& function : module)
-    if (const CallInfo* info = find_call(function)) functions.emplace_back(&function, info);
+    if (may_be_of_mpi(function)) functions.push_back(&function);
 
   Rewriter rewriter(module);
-  for (auto [function, info] : functions) rewriter.rewrite_uses(*function, *info);
+  for (Function* function : functions) {
+    if (const CallInfo* info = find_call(*function))
+      rewriter.rewrite_uses(*function, *info);
+    else if (const char* name = find_local_call(*function))
+      rewriter.mark_local_uses(*function, name);
+  }
   // Not a warning, which -Werror would make fatal.
   if (rewriter.lacks_lines() && module.getNamedMetadata("llvm.dbg.cu") == nullptr)
     errs() << "ticc: note: the MPI calls in " << module.getSourceFileName()

@@ -87,9 +87,17 @@ Callee classify(const CallBase& call, const TargetLibraryInfoImpl& libraries) {
   return call.getType()->isFloatingPointTy() ? Callee::mathematics : Callee::library;
 }
 
+// Where a call's site is left for the runtime. That is not the program's work.
+bool is_site_variable(const Value& address) {
+  const auto* call = dyn_cast<IntrinsicInst>(&address);
+  if (call == nullptr || call->getIntrinsicID() != Intrinsic::threadlocal_address) return false;
+  StringRef name = call->getArgOperand(0)->getName();
+  return name == calls::thread_symbol || name == calls::local_site_symbol;
+}
+
 uint64_t weight_of_call(const CallBase& call, Callee callee) {
   if (const auto* intrinsic = dyn_cast<IntrinsicInst>(&call)) {
-    if (intrinsic->isAssumeLikeIntrinsic()) return 0;
+    if (intrinsic->isAssumeLikeIntrinsic() || is_site_variable(call)) return 0;
     if (intrinsic->getIntrinsicID() == Intrinsic::sqrt) return division_weight;
   }
   switch (callee) {
@@ -111,6 +119,8 @@ uint64_t weight_of(const Instruction& instruction) {
     case Instruction::ZExt:
     case Instruction::SExt:
     case Instruction::Freeze: return 0;
+    case Instruction::Store:
+      return is_site_variable(*cast<StoreInst>(instruction).getPointerOperand()) ? 0 : 1;
     case Instruction::FDiv:
     case Instruction::FRem: return division_weight;
     case Instruction::SDiv:

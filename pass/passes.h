@@ -1,16 +1,23 @@
 // The plugin's steps. Each returns whether it changed the module.
 #pragma once
 
+#include <map>
 #include <string_view>
 
+#include "calls/call_site.h"
+
 namespace llvm {
+class CallBase;
 class Module;
-}
+}  // namespace llvm
 
 namespace ti::pass {
 
 // Warns about arguments that are sure to be wrong. Runs first.
 bool warn_about_calls(llvm::Module& module);
+
+// The calls that have a buffer of known size. Not a step.
+std::map<const llvm::CallBase*, calls::Rooms> find_rooms(llvm::Module& module);
 
 // Gives each MPI call its site. Runs before any optimisation.
 bool rewrite_call_sites(llvm::Module& module);

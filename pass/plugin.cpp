@@ -15,7 +15,7 @@ namespace ti::pass {
 namespace {
 
 cl::opt<bool> counts_work("ticc-count-work", cl::desc("Count the work between MPI calls"));
-cl::opt<bool> drops_lines("ticc-drop-lines", cl::desc("Source lines were kept only for the call sites"));
+cl::opt<bool> drops_lines("ticc-drop-lines", cl::desc("Debug information is there only for the call sites"));
 cl::list<std::string> warning_flags("ticc-warning", cl::value_desc("[no-]name"),
                                     cl::desc("Turn a warning about MPI calls on or off"));
 
@@ -36,7 +36,7 @@ struct Step : PassInfoMixin<Step> {
 };
 
 // Carrying lines through the optimiser would take longer than all else that the plugin does.
-bool drop_lines(Module& module) { return module.debug_compile_units().empty() && StripDebugInfo(module); }
+bool drop_lines(Module& module) { return StripDebugInfo(module); }
 
 void add_early_steps(ModulePassManager& passes) {
   // Later runs find the mark, and stay silent.

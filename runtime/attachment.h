@@ -7,12 +7,18 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "calls/call_site.h"
 #include "calls/calls.h"
 
 namespace ti::runtime {
 
-// Each call under its two names: MPI_X at twice its CallId, and PMPI_X after it.
-inline constexpr int function_count = 2 * calls::recorded_call_count;
+// Each call under its two names: MPI_X at twice its CallId, and PMPI_X after it. Then the dispatchers.
+inline constexpr int first_dispatcher = 2 * calls::recorded_call_count;
+inline constexpr const char* dispatchers[] = {
+#define TI_DISPATCHER(name) #name,
+#include "runtime/dispatchers.def"
+};
+inline constexpr int function_count = first_dispatcher + std::size(dispatchers);
 using Functions = void* [function_count];
 
 constexpr int function_index(calls::CallId call, bool profiled) {
@@ -37,9 +43,10 @@ struct Foreign {
 
 }  // namespace ti::runtime
 
-// The first two are named in calls/call_site.h.
+// The first three are named in calls/call_site.h.
 #pragma GCC visibility push(default)
 extern "C" {
+extern constinit thread_local ti::calls::CallSite* __ticc_local_site;
 extern constinit thread_local uint64_t __ticc_work;
 extern constinit thread_local uint8_t __ticc_may_sleep;
 extern constinit thread_local ti::runtime::Foreign __ticc_foreign;

@@ -4,9 +4,11 @@
 
 #include "runtime/call.h"
 
+#include "runtime/endings.h"
 #include "runtime/meanings/meanings.h"
 #include "runtime/sites.h"
 #include "runtime/stream.h"
+#include "runtime/thread_count.h"
 #include "runtime/work.h"
 
 namespace ti::runtime {
@@ -90,6 +92,8 @@ void close_abandoned_call() {
   if (recorder.concurrent) pthread_mutex_unlock(&recorder.mutex);
   restart_clock();
   thread.frame = 0;
+  thread.call = nullptr;
+  forget_ending();
 }
 
 }  // namespace
@@ -120,6 +124,7 @@ int Call::run_with_callbacks() const {
 
 int record(Call& call, uintptr_t frame) {
   uintptr_t outer_frame = std::exchange(thread.frame, frame);
+  const Call* outer_call = std::exchange(thread.call, &call);
   bool outer_runs_callbacks = std::exchange(thread.runs_callbacks, false);
   Gap gap = recorder.active ? measure_gap(call.entered_at) : Gap{};
   if (recorder.concurrent) pthread_mutex_lock(&recorder.mutex);
@@ -127,10 +132,12 @@ int record(Call& call, uintptr_t frame) {
   thread.in_flight = 0;
   call.key.where = take_site(call.key.call, frame);
   if (recorder.active) account_for_gap(call, gap);
+  if (recorder.concurrent) stream.set_flag(native::file_flag::other_threads, thread_count.has_others());
 
   int result = handlers[static_cast<int>(call.info.meaning)](call);
 
   thread.frame = outer_frame;
+  thread.call = outer_call;
   thread.runs_callbacks = outer_runs_callbacks;
   if (next_call_may_repeat()) recorder.repeater = &thread;
   if (recorder.concurrent) pthread_mutex_unlock(&recorder.mutex);

@@ -11,6 +11,7 @@
 
 namespace ti::runtime {
 
+class Call;
 struct ThreadState;
 
 struct Recorder {
@@ -33,8 +34,11 @@ struct Recorder {
 struct ThreadState {
   calls::CallSite* site = nullptr;  // Of the next call. Compiled code stores it.
   uintptr_t frame = 0;              // Of the call in progress, or zero.
+  const Call* call = nullptr;       // That call, unless it takes the way of repeat.h.
   bool runs_callbacks = false;      // The call in progress may run the program's own code.
   bool polled = false;              // The last call found nothing.
+  bool asks_quietly = false;        // These two are for endings.h.
+  bool wrote_ending = false;
   uint64_t credited_at_return = 0;
   uint64_t work_at_return = 0;
   uint64_t in_flight = 0;  // The offset of the unfinished record of the call in progress.

@@ -3,6 +3,7 @@
 
 #include "runtime/datatypes.h"
 
+#include "runtime/endings.h"
 #include "runtime/stream.h"
 
 namespace ti::runtime {
@@ -46,27 +47,6 @@ int code_of(MPI_Datatype type) {
     if (known == type) return code;
   return derived;
 }
-
-// While this lives, a question about a bad handle does not reach the program's error handler.
-class QuietErrors {
- public:
-  QuietErrors() {
-    int initialized = 0;
-    PMPI_Initialized(&initialized);
-    if (initialized == 0) return;
-    PMPI_Comm_get_errhandler(MPI_COMM_WORLD, &saved_);
-    PMPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-  }
-  QuietErrors(const QuietErrors&) = delete;
-  ~QuietErrors() {
-    if (saved_ == MPI_ERRHANDLER_NULL) return;
-    PMPI_Comm_set_errhandler(MPI_COMM_WORLD, saved_);
-    PMPI_Errhandler_free(&saved_);
-  }
-
- private:
-  MPI_Errhandler saved_ = MPI_ERRHANDLER_NULL;
-};
 
 int64_t size_of(MPI_Datatype type) {
   MPI_Count size = 0;
@@ -187,7 +167,7 @@ int64_t number_of(int code, int64_t size, std::span<const TypeRun> signature) {
 }
 
 TypeInfo* examine_derived(MPI_Datatype type) {
-  QuietErrors quiet;
+  QuietErrors quiet;  // The handle may be anything.
   int64_t size = size_of(type);
   if (size < 0) return nullptr;
   Envelope envelope(type);
@@ -209,6 +189,27 @@ TypeInfo* find_type(MPI_Datatype type) {
                        : create<TypeInfo>({number_of(code, size_of(type), {}), size_of(type), true, true});
   if (info != nullptr) types.set(bits_of(type), info);
   return info;
+}
+
+int64_t bytes_spanned(MPI_Datatype type, int64_t count) {
+  MPI_Count lower = 0;
+  MPI_Count extent = 0;
+  MPI_Count true_extent = 0;
+  PMPI_Type_get_extent_x(type, &lower, &extent);
+  PMPI_Type_get_true_extent_x(type, &lower, &true_extent);
+  int64_t bytes = 0;
+  if (count <= 0 || true_extent <= 0) return 0;
+  if (__builtin_mul_overflow(count - 1, std::max<int64_t>(extent, 0), &bytes)) return INT64_MAX;
+  return __builtin_add_overflow(bytes, lower + true_extent, &bytes) ? INT64_MAX : bytes;
+}
+
+bool stays_in_one_array(MPI_Datatype type) {
+  Envelope envelope(type);
+  if (envelope.is_predefined()) return true;
+  for (int combiner :
+       {MPI_COMBINER_STRUCT, MPI_COMBINER_HVECTOR, MPI_COMBINER_HINDEXED, MPI_COMBINER_HINDEXED_BLOCK})
+    if (envelope.combiner == combiner) return false;
+  return std::ranges::all_of(Contents(type, envelope).types(), stays_in_one_array);
 }
 
 int32_t forget_type(MPI_Datatype type) {

@@ -18,6 +18,11 @@ struct TypeInfo {
 // Null if MPI does not know the handle. The answer stays valid until `forget_type`.
 TypeInfo* find_type(MPI_Datatype type);
 
+// From a buffer's address to the end of the last of `count` elements.
+int64_t bytes_spanned(MPI_Datatype type, int64_t count);
+// False for a type with displacements in bytes, which may lead from one variable to another.
+bool stays_in_one_array(MPI_Datatype type);
+
 // Returns the type's `object`.
 int32_t forget_type(MPI_Datatype type);
 

@@ -1,5 +1,7 @@
 #include "runtime/description.h"
 
+#include <cinttypes>
+#include <cstdarg>
 #include <cstdio>
 
 namespace ti::runtime {
@@ -33,32 +35,6 @@ Reduction reduction_of(MPI_Op op) {
                                 (std::find(std::begin(predefined), std::end(predefined), op) - predefined));
 }
 
-// The kinds that replay can begin at one point and end at another.
-bool can_overlap(Kind kind) {
-  return kind == Kind::send || kind == Kind::recv || kind == Kind::sendrecv || kind == Kind::collective;
-}
-
-struct ErrorClass {
-  int value;
-  const char* name;
-  const char* argument;
-};
-
-#define TI_ERROR(name, argument) {MPI_ERR_##name, "MPI_ERR_" #name, argument}
-constexpr ErrorClass error_classes[] = {
-    TI_ERROR(BUFFER, "buf"),      TI_ERROR(COUNT, "count"),    TI_ERROR(TYPE, "datatype"),
-    TI_ERROR(TAG, "tag"),         TI_ERROR(COMM, "comm"),      TI_ERROR(RANK, "rank"),
-    TI_ERROR(REQUEST, "request"), TI_ERROR(ROOT, "root"),      TI_ERROR(GROUP, "group"),
-    TI_ERROR(OP, "op"),           TI_ERROR(TOPOLOGY, "comm"),  TI_ERROR(DIMS, "dims"),
-    TI_ERROR(ARG, "an argument"), TI_ERROR(INFO, "info"),      TI_ERROR(WIN, "win"),
-    TI_ERROR(DISP, "disp"),       TI_ERROR(SIZE, "size"),      TI_ERROR(LOCKTYPE, "lock_type"),
-    TI_ERROR(ASSERT, "assert"),   TI_ERROR(FILE, "fh"),        TI_ERROR(AMODE, "amode"),
-    TI_ERROR(RMA_RANGE, "disp"),  TI_ERROR(RMA_SYNC, nullptr), TI_ERROR(TRUNCATE, nullptr),
-    TI_ERROR(ACCESS, nullptr),    TI_ERROR(IO, nullptr),       TI_ERROR(NO_SUCH_FILE, nullptr),
-    TI_ERROR(NO_SPACE, nullptr),  TI_ERROR(NO_MEM, nullptr),   TI_ERROR(FILE_EXISTS, nullptr),
-    TI_ERROR(BAD_FILE, nullptr),  TI_ERROR(OTHER, nullptr),    TI_ERROR(INTERN, nullptr)};
-#undef TI_ERROR
-
 }  // namespace
 
 Description::Description(const Call& call, bool strict) : call(call), strict_(strict) {
@@ -67,6 +43,15 @@ Description::Description(const Call& call, bool strict) : call(call), strict_(st
 
 void Description::refuse(const char* argument, const char* problem, const char* side) {
   if (fault.argument == nullptr) fault = {side, argument, problem};
+}
+
+void Description::blame(const char* format, ...) {
+  char text[160];
+  va_list arguments;
+  va_start(arguments, format);
+  std::vsnprintf(text, sizeof text, format, arguments);
+  va_end(arguments);
+  if (shape.label == 0) shape.label = stream.label(text);
 }
 
 bool Description::begin(Kind kind, int64_t variant) {
@@ -94,6 +79,10 @@ bool Description::begin(Kind kind, int64_t variant) {
 const char* Description::side_name(Way way) const {
   bool has_both = (call.has(Role::sendtype) && call.has(Role::recvtype)) || call.has(Role::sendtypes);
   return !has_both ? "" : way == Way::send ? "send" : "recv";
+}
+
+const char* Description::buffer_name(Way way) const {
+  return !call.has(Role::sendbuf) || !call.has(Role::recvbuf) ? "" : way == Way::send ? "send" : "recv";
 }
 
 int32_t Description::checked_peer(const char* argument, int peer) {
@@ -169,9 +158,8 @@ int64_t Description::checked_count(Way way, int64_t count) {
 // With a derived type, a null buffer may be MPI_BOTTOM.
 void Description::check_buffer(Way way, const TypeInfo* type, bool has_data) {
   uint8_t null = way == Way::send ? buffer_is::send_null : buffer_is::recv_null;
-  bool has_two = call.has(Role::sendbuf) && call.has(Role::recvbuf);
   if ((call.key.buffers & null) != 0 && has_data && type != nullptr && type->predefined)
-    suspect("buf", "is null", !has_two ? "" : way == Way::send ? "send" : "recv");
+    suspect("buf", "is null", buffer_name(way));
 }
 
 void Description::check_buffer(Way way) {
@@ -185,7 +173,25 @@ void Description::check_distinct_buffers() {
     suspect("sendbuf", "is also recvbuf, without MPI_IN_PLACE");
 }
 
-void Description::data(Way way) {
+void Description::check_room(Way way, int64_t blocks) {
+  const auto* site = handle_from<const calls::CallSiteWithRooms*>(call.key.where);
+  if ((call.key.where & Key::by_address) != 0 || site->has_rooms == 0 || fault.argument != nullptr) return;
+  bool sends = way == Way::send;
+  int64_t room = sends ? site->rooms.send : site->rooms.recv;
+  int64_t count = sends ? call.key.sendcount : call.key.recvcount;
+  auto type = handle_from<MPI_Datatype>(sends ? call.key.sendtype : call.key.recvtype);
+  int64_t elements = 0;
+  if (room == calls::Rooms::unknown || __builtin_mul_overflow(count, blocks, &elements) || elements <= 0)
+    return;
+  int64_t needed = bytes_spanned(type, elements);
+  if (needed <= room || !stays_in_one_array(type)) return;
+  char for_each[40] = "";
+  if (blocks > 1) std::snprintf(for_each, sizeof for_each, " for each of %" PRId64 " ranks", blocks);
+  blame("%sbuf has %" PRId64 " bytes, but a count of %" PRId64 "%s needs %" PRId64, buffer_name(way), room,
+        count, for_each, needed);
+}
+
+void Description::data(Way way, int blocks) {
   bool sends = way == Way::send;
   int64_t count = checked_count(way, sends ? call.key.sendcount : call.key.recvcount);
   const TypeInfo* info =
@@ -195,6 +201,7 @@ void Description::data(Way way) {
   int64_t bytes = 0;
   if (__builtin_mul_overflow(count, info->size, &bytes) || bytes > max_bytes)
     refuse("count", "is too large", side_name(way));
+  check_room(way, blocks);
   side(way).count = count;
   side(way).type = info->number;
   if (!sends && received_at_most_ != 0) received_at_most_ = std::max<int64_t>(bytes, 1);
@@ -204,7 +211,7 @@ void Description::data_for_each(Way way, int peers, bool as_list) {
   bool sends = way == Way::send;
   Vector<int64_t>& list = counts_of(way);
   if (!call.has(sends ? Role::sendcounts : Role::recvcounts)) {
-    if (peers > 0) data(way);
+    if (peers > 0) data(way, as_list ? 0 : peers);  // A neighbour may be MPI_PROC_NULL, and need no room.
     if (!as_list) return;
     shape.parts |= native::part::peer_lists;
     for (int peer = 0; peer < peers; ++peer) list.push_back(side(way).count);
@@ -252,9 +259,8 @@ std::span<const int64_t> Description::finish() {
   using namespace native;
   auto kind = static_cast<Kind>(shape.kind);
   bool returns_at_once = call.has(Role::request) || call.has(Role::persistent);
-  if (returns_at_once && (can_overlap(kind) || kind == Kind::rma || kind == Kind::io))
-    shape.flags |= flag::nonblocking;
-  if ((shape.flags & flag::nonblocking) != 0 || (recorder.concurrent && can_overlap(kind)))
+  if (returns_at_once && (may_block(kind) || kind == Kind::rma)) shape.flags |= flag::nonblocking;
+  if ((shape.flags & flag::nonblocking) != 0 || (recorder.concurrent && may_block(kind)))
     shape.parts |= part::request | (kind == Kind::sendrecv ? part::second_request : 0);
   if (kind == Kind::io) shape.parts |= part::tally;
   if ((shape.flags & (flag::any_source | flag::any_tag)) != 0) shape.parts |= part::match;
@@ -268,29 +274,6 @@ std::span<const int64_t> Description::finish() {
     flattened.append(list);
   }
   return flattened;
-}
-
-int error_class(int error) {
-  int found = MPI_ERR_UNKNOWN;
-  PMPI_Error_class(error, &found);
-  return found;
-}
-
-int64_t failure_label(const Fault& fault, int error) {
-  ErrorClass known{0, "an MPI error", nullptr};
-  if (error != MPI_SUCCESS)
-    for (const ErrorClass& candidate : error_classes)
-      if (candidate.value == error_class(error)) known = candidate;
-  char text[160];
-  if (fault.argument != nullptr && error == MPI_SUCCESS)
-    std::snprintf(text, sizeof text, "%s%s %s", fault.side, fault.argument, fault.problem);
-  else if (fault.argument != nullptr)
-    std::snprintf(text, sizeof text, "%s%s %s (%s)", fault.side, fault.argument, fault.problem, known.name);
-  else if (known.argument != nullptr)
-    std::snprintf(text, sizeof text, "%s is invalid (%s)", known.argument, known.name);
-  else
-    std::snprintf(text, sizeof text, "%s", known.name);
-  return stream.label(text);
 }
 
 }  // namespace ti::runtime

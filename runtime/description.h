@@ -3,19 +3,13 @@
 #pragma once
 
 #include "runtime/datatypes.h"
+#include "runtime/errors.h"
 #include "runtime/scopes.h"
 #include "runtime/stream.h"
 
 namespace ti::runtime {
 
 enum class Way { send, recv };
-
-// "recvcount" "is negative"
-struct Fault {
-  const char* side = "";
-  const char* argument = nullptr;
-  const char* problem = nullptr;
-};
 
 class Description {
  public:
@@ -36,14 +30,16 @@ class Description {
   Standing root();
   void reduction();
 
-  // The side's buffer, its datatype and its one count.
-  void data(Way way);
+  // The side's datatype, its one count, and its buffer, which holds `blocks` times that.
+  void data(Way way, int blocks = 1);
   // As `data`, for each of `peers`: a list, if the call has counts, or if `as_list`.
   void data_for_each(Way way, int peers, bool as_list = false);
   // With MPI_IN_PLACE, `way` moves what the other side says: all its list, or its entry for this rank.
   void mirror(Way way, bool whole_list);
   void check_buffer(Way way);
   void check_distinct_buffers();
+  // The side's buffer must hold `blocks` times its count.
+  void check_room(Way way, int64_t blocks = 1);
   void peers(Way way, std::span<const int32_t> ranks);
 
   bool in_place(Way way) const {
@@ -56,6 +52,9 @@ class Description {
     if (strict_) refuse(argument, problem, side);
   }
 
+  // For a fault that MPI does not notice. The action stays, and says so in its label.
+  [[gnu::format(printf, 2, 3)]] void blame(const char* format, ...);
+
   // Fills in the shape's parts, and returns the lists as the file holds them. They last until the next
   // description.
   std::span<const int64_t> finish();
@@ -67,6 +66,7 @@ class Description {
 
  private:
   const char* side_name(Way way) const;
+  const char* buffer_name(Way way) const;
   const TypeInfo* type(Way way, MPI_Datatype handle, bool needed);
   int64_t checked_count(Way way, int64_t count);
   void check_buffer(Way way, const TypeInfo* type, bool has_data);
@@ -84,10 +84,5 @@ using Describe = void (*)(Description&);
 inline int32_t trace_rank(int rank) {
   return rank == MPI_PROC_NULL ? proc_null : rank == MPI_ANY_SOURCE ? any_source : rank;
 }
-
-// The label of a call that MPI refused with `error`, or that it is about to refuse if that is MPI_SUCCESS.
-int64_t failure_label(const Fault& fault, int error);
-
-int error_class(int error);
 
 }  // namespace ti::runtime

@@ -8,6 +8,7 @@
 #include <cstdarg>
 #include <tuple>
 
+#include "runtime/endings.h"
 #include "runtime/repeat.h"
 #include "runtime/signatures.h"
 
@@ -111,4 +112,5 @@ using namespace ti::runtime;
 extern "C" [[gnu::visibility("default")]] void ticc_attach(const Functions& next, Functions& entries) {
   std::memcpy(next_functions, next, sizeof next);
   offer_all(entries);
+  watch_endings(entries);
 }

@@ -2,8 +2,8 @@
 // with it. On return the mark is cleared, and what only then is known is filled in.
 //
 // If other threads wrote calls meanwhile, the record is no longer the last. Replay would then block those
-// calls behind this one, which the program never did. So a message or collective becomes its non-blocking
-// form, with a wait at the point of return. Any other kind moves to the point of return.
+// calls behind this one, which the program never did. So it becomes its non-blocking form,
+// with a wait at the point of return.
 
 #include "runtime/operation.h"
 
@@ -71,12 +71,8 @@ void take_back(Posted& posted) {
   posted.request = posted.second_request = no_request;
 }
 
-[[gnu::noinline]] uint8_t settle_overlap(Posted& posted, const Call& call, Describe describe) {
-  if (posted.request == no_request) {
-    take_back(posted);
-    describe_and_post(posted, call, describe, false);
-    return 0;
-  }
+[[gnu::noinline]] uint8_t settle_overlap(const Posted& posted, const Call& call) {
+  if (posted.request == no_request) return 0;
   int64_t numbers[] = {posted.request, posted.second_request};
   stream.wait(call, flag::continued | flag::timing_dependent, 0,
               {numbers, posted.second_request != no_request ? 2U : 1U});
@@ -90,17 +86,16 @@ void keep_request(const Posted& posted, const Call& call) {
   request.keeps_time = posted.kind == Kind::io;
 }
 
-// `result` is MPI_SUCCESS, or says that the message was truncated.
-[[gnu::always_inline]] inline void settle(Posted& posted, const Call& call, Describe describe, int result) {
+[[gnu::always_inline]] inline void settle(Posted& posted, const Call& call, Describe describe,
+                                          uint8_t final_state = 0) {
   if (posted.kind == Kind::failed) [[unlikely]] {
     take_back(posted);
     describe_and_post(posted, call, describe, false);
   }
   Record& record = posted.written.record;
-  uint8_t final_state = result != MPI_SUCCESS ? state::truncated : 0;
   if (!call.has(Role::request)) {
     if (!stream.is_last(posted.written)) [[unlikely]]
-      final_state |= settle_overlap(posted, call, describe);
+      final_state |= settle_overlap(posted, call);
     if (call.has(Role::status)) note_arrival(record, **call.status);
     give_back_requests(posted);
   }
@@ -118,11 +113,35 @@ int perform_poll(Call& call, Describe describe) {
   Posted posted;
   post(posted, call, describe);
   if (result == MPI_SUCCESS) {
-    settle(posted, call, describe, result);
+    settle(posted, call, describe);
     return result;
   }
   take_back(posted);
   return note_failure(call, result, posted.fault);
+}
+
+// Persistent collectives and partitioned messages pair by the order of their init calls, however they are
+// started, and with nothing else. A communicator for each pairing says just that.
+int64_t communicator_of_persistent(const Description& description) {
+  static HashMap<uint64_t> inits_by_envelope;
+  const Shape& shape = description.shape;
+  Scope& parent = *description.scope;
+  calls::Meaning meaning = description.call.info.meaning;
+  uint64_t seed = 0;
+  if (shape.kind == stored(Kind::collective)) {
+    seed = next_child(parent);
+  } else if (meaning == calls::Meaning::partitioned_send || meaning == calls::Meaning::partitioned_recv) {
+    const Shape::Side& side = shape.kind == stored(Kind::send) ? shape.send : shape.recv;
+    uint64_t envelope = mix(mix(mix(parent.id, shape.kind), side.peer), side.tag);
+    inits_by_envelope.set(envelope, inits_by_envelope.find(envelope) + 1);
+    seed = mix(mix(parent.id, "partitioned"), inits_by_envelope.find(envelope));
+  } else {
+    return shape.comm;
+  }
+  Scope* own = define_scope(seed, copy_of(parent.members));
+  int64_t number = own->number;
+  destroy_scope(own);
+  return number;
 }
 
 int prepare_persistent(Call& call, Describe describe) {
@@ -147,6 +166,8 @@ int prepare_persistent(Call& call, Describe describe) {
     persistent->shape = {.kind = stored(Kind::unmodelled),
                          .label = failure_label(description.fault, MPI_SUCCESS)};
     persistent->list.clear();
+  } else if (description.scope != nullptr) {
+    persistent->shape.comm = communicator_of_persistent(description);
   }
   requests.add(call.requests).persistent = persistent;
   stream.note(call, {});
@@ -165,15 +186,19 @@ int perform(Call& call, Describe describe) {
   thread.in_flight = posted.written.record.offset;
   int result = call.run();
 
+  bool truncated = false;
   if (result != MPI_SUCCESS) [[unlikely]] {
-    bool moved_data =
-        posted.kind == Kind::recv || posted.kind == Kind::sendrecv || posted.kind == Kind::collective;
-    if (!moved_data || call.has(Role::request) || error_class(result) != MPI_ERR_TRUNCATE) {
+    truncated =
+        error_class(result) == MPI_ERR_TRUNCATE &&
+        (posted.kind == Kind::recv || posted.kind == Kind::sendrecv || posted.kind == Kind::collective);
+    // Either took its time, and the other ranks may have had no error.
+    bool took_place = truncated || (posted.kind != Kind::failed && is_mishap(call, result));
+    if (!took_place || call.has(Role::request)) {
       take_back(posted);
       return note_failure(call, result, posted.fault);
     }
   }
-  settle(posted, call, describe, result);
+  settle(posted, call, describe, truncated ? state::truncated : 0);
   return result;
 }
 
@@ -190,7 +215,10 @@ int perform(Call& call, Note note) {
 }
 
 int note_failure(const Call& call, int error, const Fault& fault) {
-  stream.note(call, {.kind = Kind::failed, .label = failure_label(fault, error)});
+  if (fault.argument == nullptr && is_mishap(call, error))
+    stream.note(call, {});
+  else
+    stream.note(call, {.kind = Kind::failed, .label = failure_label(fault, error)});
   return error;
 }
 

@@ -13,7 +13,7 @@ int perform(Call& call, Describe describe);
 // Makes a call that gives the action `note`.
 int perform(Call& call, Note note);
 
-// Records that MPI refused the call, and returns `error`.
+// Records that the call did nothing, and returns `error`.
 int note_failure(const Call& call, int error, const Fault& fault = {});
 
 // Posts a persistent request's action.

@@ -23,6 +23,11 @@ Request& Requests::add(const MPI_Request* place, int32_t number, native::Record 
   return *request;
 }
 
+void Requests::rename(Request& request, const MPI_Request* place) {
+  add(place, request.number, request.record).persistent = std::exchange(request.persistent, nullptr);
+  remove(request);
+}
+
 void Requests::remove(Request& request) {
   if (by_address_.find(request.address) == &request) by_address_.erase(request.address);
   if (request.newer == &request)

@@ -50,6 +50,8 @@ class Requests {
     return there != nullptr && there->handle == oldest->handle ? there : oldest;
   }
   void remove(Request& request);
+  // MPI has given the persistent request another handle.
+  void rename(Request& request, const MPI_Request* place);
 
   NumberPool numbers;
 

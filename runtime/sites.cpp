@@ -9,8 +9,6 @@
 #include <execinfo.h>
 #include <link.h>
 
-#include <climits>
-
 #include "runtime/stream.h"
 #include "trace/native/stamp.h"
 
@@ -87,23 +85,26 @@ uintptr_t caller_by_unwinding(const uintptr_t* slot) {
   return *slot;
 }
 
-int64_t define_by_address(const char* call, uintptr_t address) {
+}  // namespace
+
+native::SiteDefinition site_at(uint64_t where, char (&resolved)[PATH_MAX]) {
+  if ((where & Key::by_address) == 0) {
+    const auto* site = handle_from<const calls::CallSite*>(where);
+    return {.file = site->file, .function = site->function, .line = site->line};
+  }
+  uintptr_t address = where & ~Key::by_address;
   Dl_info info{};
   link_map* module = nullptr;
   if (dladdr1(handle_from<void*>(address - 1), &info, reinterpret_cast<void**>(&module), RTLD_DL_LINKMAP) ==
       0)
-    return stream.define_site({.call = call});
-  char resolved[PATH_MAX];
+    return {};
   const char* path = realpath(module->l_name[0] != '\0' ? module->l_name : "/proc/self/exe", resolved);
   if (path == nullptr) path = info.dli_fname;
-  return stream.define_site({.call = call,
-                             .file = path,
-                             .function = info.dli_sname != nullptr ? info.dli_sname : "",
-                             .address = address - module->l_addr,
-                             .stamp = native::stamp_of(path)});
+  return {.file = path,
+          .function = info.dli_sname != nullptr ? info.dli_sname : "",
+          .address = address - module->l_addr,
+          .stamp = native::stamp_of(path)};
 }
-
-}  // namespace
 
 void find_bindings() {
   binding_segments.clear();
@@ -143,13 +144,10 @@ int64_t site_number(const Key& key) {
   uint64_t identity = mix(key.where, static_cast<uint64_t>(key.call));
   int64_t number = site_numbers.find(identity);
   if (number != 0) return number;
-  const char* call = calls::info_of(key.call).name;
-  if ((key.where & Key::by_address) != 0) {
-    number = define_by_address(call, key.where & ~Key::by_address);
-  } else {
-    const auto* site = handle_from<const calls::CallSite*>(key.where);
-    number = stream.define_site({call, site->file, site->function, site->line});
-  }
+  char path[PATH_MAX];
+  native::SiteDefinition site = site_at(key.where, path);
+  site.call = calls::info_of(key.call).name;
+  number = stream.define_site(site);
   site_numbers.set(identity, number);
   return number;
 }

@@ -1,6 +1,8 @@
 // Where a call comes from.
 #pragma once
 
+#include <climits>
+
 #include "runtime/call.h"
 
 namespace ti::runtime {
@@ -32,6 +34,9 @@ uint64_t take_site(calls::CallId call, uintptr_t frame);
   const uintptr_t* slot = return_slot(frame);
   return (bindings.holds(*slot) ? caller_of(slot) : *slot) | Key::by_address;
 }
+
+// All of the site at a Key::where but the call's name. It may point into `resolved`.
+native::SiteDefinition site_at(uint64_t where, char (&resolved)[PATH_MAX]);
 
 // The site's number in the trace, where it is defined on first use.
 int64_t site_number(const Key& key);

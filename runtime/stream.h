@@ -73,6 +73,7 @@ class Stream : public native::Writer {
     previous_ = std::exchange(guess_, slot->successor);
     return slot;
   }
+  const Key& last_repeated() const { return slots_[previous_].key; }
   // Adds the site to the shape.
   const Slot& define(const Key& key, Shape shape);
   // MPI may give a freed handle to a new object.
@@ -94,8 +95,8 @@ class Stream : public native::Writer {
   void poll(const Call& call);
 
   int64_t label(std::string_view text);
-  void set_flag(uint32_t flag) {
-    if (is_open()) header().flags |= flag;
+  void set_flag(uint32_t flag, bool on = true) {
+    if (is_open()) header().flags = on ? header().flags | flag : header().flags & ~flag;
   }
 
  private:

@@ -33,6 +33,7 @@ bool stops_before_linking(std::string_view flag) {
 bool is_for_preprocessor(std::string_view flag) { return is_one_of(flag.substr(0, 2), {"-D", "-U", "-I"}); }
 
 bool may_use_lines(std::string_view flag) {
+  if (flag.starts_with("-g") || flag.starts_with("--debug") || flag.starts_with("--config")) return true;
   for (std::string_view part :
        {"-R", "-X", "-mllvm", "profil", "coverage", "stack-usage", "optimization-record", "plugin"})
     if (flag.starts_with('-') && flag.find(part) != std::string_view::npos) return true;
@@ -50,8 +51,8 @@ std::string query_in(std::string_view flag) {
 std::string known_warning(const std::string& flag, const std::string& name) {
   std::string choices = "all";
   if (name == choices) return name;
-  for (const char* known : {"buffer-size", "buffer-type", "buffer-alias", "negative-count", "negative-tag",
-                            "null-buffer", "null-handle"}) {
+  for (const char* known : {"buffer-size", "buffer-type", "buffer-sign", "buffer-alias", "negative-count",
+                            "negative-tag", "null-buffer", "null-handle"}) {
     if (name == known) return name;
     choices.append(", ").append(known);
   }

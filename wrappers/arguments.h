@@ -15,7 +15,7 @@ struct Request {
   bool links = true;
   bool only_headers = true;
   bool uses_openmp = false;
-  bool may_use_lines = false;  // For more than call sites, even without -g.
+  bool may_use_lines = false;  // For more than call sites, as -g does.
   bool counts_work = false;
   Words inputs;
   Words preprocessor_flags;

@@ -25,9 +25,8 @@ Words pass_flags(const Toolchain& tools, const Request& request) {
   }
   Words options = request.pass_options;
   if (!request.may_use_lines) {
-    // A format for remarks keeps lines too, without the cost of making any.
-    flags.back() = "-Xclang=-opt-record-format";
-    flags.emplace_back("-Xclang=yaml");
+    // This gives lines too, and the variables' types for the warnings. The pass removes it all.
+    flags.back() = "-Xclang=-debug-info-kind=constructor";
     options.emplace_back("-ticc-drop-lines");
   }
   if (!options.empty()) flags.push_back("-fplugin=" + plugin);

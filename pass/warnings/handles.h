@@ -20,6 +20,7 @@ struct Handle {
 };
 
 inline constexpr Handle comm_world = {"MPI_COMM_WORLD", "comm_world", 0x44000000};
+inline constexpr Handle comm_self = {"MPI_COMM_SELF", "comm_self", 0x44000001};
 inline constexpr Handle comm_null = {"MPI_COMM_NULL", "comm_null", 0x04000000};
 inline constexpr Handle datatype_null = {"MPI_DATATYPE_NULL", "datatype_null", 0x0c000000};
 inline constexpr Handle op_null = {"MPI_OP_NULL", "op_null", 0x18000000};
@@ -30,9 +31,12 @@ inline constexpr int64_t any_tag = -1;
 // Bytes can stand for anything, and pairs have several layouts, so those have no kind.
 enum class NumberKind : uint8_t { none, integer, floating };
 
+enum class Sign : uint8_t { none, has, lacks };
+
 struct BasicType : Handle {
   int64_t size;
   NumberKind kind = NumberKind::none;
+  Sign sign = Sign::none;
 };
 
 // Sizes are those of 64-bit Linux. Fortran's default kinds depend on how MPI was built, and are left out.
@@ -46,21 +50,21 @@ inline constexpr BasicType basic_types[] = {
     {{"MPI_UINT8_T", "uint8_t", 0x4c00013b}, 1},
     {{"MPI_C_BOOL", "c_bool", 0x4c00013f}, 1, NumberKind::integer},
     {{"MPI_CXX_BOOL", "cxx_bool", 0x4c000133}, 1, NumberKind::integer},
-    {{"MPI_SHORT", "short", 0x4c000203}, 2, NumberKind::integer},
-    {{"MPI_UNSIGNED_SHORT", "unsigned_short", 0x4c000204}, 2, NumberKind::integer},
-    {{"MPI_INT16_T", "int16_t", 0x4c000238}, 2, NumberKind::integer},
-    {{"MPI_UINT16_T", "uint16_t", 0x4c00023c}, 2, NumberKind::integer},
-    {{"MPI_INT", "int", 0x4c000405}, 4, NumberKind::integer},
-    {{"MPI_UNSIGNED", "unsigned", 0x4c000406}, 4, NumberKind::integer},
+    {{"MPI_SHORT", "short", 0x4c000203}, 2, NumberKind::integer, Sign::has},
+    {{"MPI_UNSIGNED_SHORT", "unsigned_short", 0x4c000204}, 2, NumberKind::integer, Sign::lacks},
+    {{"MPI_INT16_T", "int16_t", 0x4c000238}, 2, NumberKind::integer, Sign::has},
+    {{"MPI_UINT16_T", "uint16_t", 0x4c00023c}, 2, NumberKind::integer, Sign::lacks},
+    {{"MPI_INT", "int", 0x4c000405}, 4, NumberKind::integer, Sign::has},
+    {{"MPI_UNSIGNED", "unsigned", 0x4c000406}, 4, NumberKind::integer, Sign::lacks},
     {{"MPI_WCHAR", "wchar", 0x4c00040e}, 4, NumberKind::integer},
-    {{"MPI_INT32_T", "int32_t", 0x4c000439}, 4, NumberKind::integer},
-    {{"MPI_UINT32_T", "uint32_t", 0x4c00043d}, 4, NumberKind::integer},
-    {{"MPI_LONG", "long", 0x4c000807}, 8, NumberKind::integer},
-    {{"MPI_UNSIGNED_LONG", "unsigned_long", 0x4c000808}, 8, NumberKind::integer},
-    {{"MPI_LONG_LONG", "long_long_int", 0x4c000809}, 8, NumberKind::integer},
-    {{"MPI_UNSIGNED_LONG_LONG", "unsigned_long_long", 0x4c000819}, 8, NumberKind::integer},
-    {{"MPI_INT64_T", "int64_t", 0x4c00083a}, 8, NumberKind::integer},
-    {{"MPI_UINT64_T", "uint64_t", 0x4c00083e}, 8, NumberKind::integer},
+    {{"MPI_INT32_T", "int32_t", 0x4c000439}, 4, NumberKind::integer, Sign::has},
+    {{"MPI_UINT32_T", "uint32_t", 0x4c00043d}, 4, NumberKind::integer, Sign::lacks},
+    {{"MPI_LONG", "long", 0x4c000807}, 8, NumberKind::integer, Sign::has},
+    {{"MPI_UNSIGNED_LONG", "unsigned_long", 0x4c000808}, 8, NumberKind::integer, Sign::lacks},
+    {{"MPI_LONG_LONG", "long_long_int", 0x4c000809}, 8, NumberKind::integer, Sign::has},
+    {{"MPI_UNSIGNED_LONG_LONG", "unsigned_long_long", 0x4c000819}, 8, NumberKind::integer, Sign::lacks},
+    {{"MPI_INT64_T", "int64_t", 0x4c00083a}, 8, NumberKind::integer, Sign::has},
+    {{"MPI_UINT64_T", "uint64_t", 0x4c00083e}, 8, NumberKind::integer, Sign::lacks},
     {{"MPI_AINT", "aint", 0x4c000843}, 8, NumberKind::integer},
     {{"MPI_OFFSET", "offset", 0x4c000844}, 8, NumberKind::integer},
     {{"MPI_COUNT", "count", 0x4c000845}, 8, NumberKind::integer},

@@ -28,9 +28,21 @@ inline Address address_of(llvm::Value* pointer, KnownValues& known) {
   return address;
 }
 
+// Clang passes a small variable into an OpenMP region as an integer of a pointer's size, whatever its type,
+// and leaves it there.
+inline bool holds_captured_value(const llvm::AllocaInst& local) {
+  using namespace llvm;
+  StringRef function = local.getFunction()->getName();
+  if (!function.contains("omp_outlined") && !function.contains("omp_offloading")) return false;
+  return local.getAllocatedType()->isIntegerTy() && any_of(local.users(), [](const User* user) {
+           return isa<StoreInst>(user) && isa<Argument>(cast<StoreInst>(user)->getValueOperand());
+         });
+}
+
 // The type of a variable, or null for other memory.
 inline llvm::Type* declared_type(llvm::Value* base) {
-  if (auto* local = llvm::dyn_cast<llvm::AllocaInst>(base)) return local->getAllocatedType();
+  if (auto* local = llvm::dyn_cast<llvm::AllocaInst>(base))
+    return holds_captured_value(*local) ? nullptr : local->getAllocatedType();
   auto* global = llvm::dyn_cast<llvm::GlobalVariable>(base);
   return global != nullptr ? global->getValueType() : nullptr;
 }

@@ -7,13 +7,12 @@
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/DiagnosticInfo.h>
-#include <llvm/IR/InstIterator.h>
-#include <llvm/IR/Module.h>
 
-#include "calls/calls.h"
 #include "pass/passes.h"
 #include "pass/warnings/handles.h"
 #include "pass/warnings/memory.h"
+#include "pass/warnings/mpi_calls.h"
+#include "pass/warnings/signedness.h"
 
 using namespace llvm;
 
@@ -24,16 +23,20 @@ using calls::CallInfo;
 using calls::Meaning;
 using calls::Role;
 
-// These have no row of their own, and are where a null communicator usually shows first.
-constexpr CallInfo queries[] = {{"MPI_Comm_rank", Meaning::local_work, {Role::comm, Role::_}},
-                                {"MPI_Comm_size", Meaning::local_work, {Role::comm, Role::_}}};
-
-const CallInfo* info_of(const Function* function) {
-  if (function == nullptr || !function->isDeclaration() || !function->getName().starts_with("MPI_"))
-    return nullptr;
-  for (const CallInfo& query : queries)
-    if (function->getName() == query.name) return &query;
-  return calls::find_call(function->getName());
+// Another mpi.h, as of a serial build's stubs, has other values for its handles and wildcards.
+bool uses_known_library(Module& module) {
+  bool found =
+      any_of(module.globals(), [](GlobalVariable& global) { return global.getName().starts_with("ompi_"); });
+  if (found) return true;
+  auto is_handle = [](const Value* value) {
+    return isa<ConstantInt>(value) &&
+           (comm_world.is(value) || comm_self.is(value) || comm_null.is(value) || datatype_null.is(value) ||
+            op_null.is(value) || basic_type(value) != nullptr);
+  };
+  for_each_mpi_call(module, [&](CallBase& call, const CallInfo&, KnownValues& known) {
+    found |= any_of(call.args(), [&](Value* argument) { return is_handle(known.origin(argument)); });
+  });
+  return found;
 }
 
 // A buffer with its count and datatype. What is unknown is empty.
@@ -69,13 +72,14 @@ std::string contradiction(Type& element, const BasicType& type, const DataLayout
 
 class CallChecker {
  public:
-  CallChecker(CallBase& call, const CallInfo& info, KnownValues& known, StringSet<>& said)
-      : call_(call), info_(info), known_(known), said_(said) {}
+  CallChecker(CallBase& call, const CallInfo& info, KnownValues& known, StringSet<>& said,
+              bool knows_constants)
+      : call_(call), info_(info), known_(known), said_(said), knows_constants_(knows_constants) {}
 
   void run() {
     check_handle(Role::comm, comm_null, "communicator");
     check_handle(Role::op, op_null, "operation");
-    check_tags();
+    if (knows_constants_) check_tags();
     Side send = info_.has(Role::buffer) ? side("buffer", Role::buffer, Role::count, Role::type)
                                         : side("send buffer", Role::sendbuf, Role::sendcount, Role::sendtype);
     Side recv = side("receive buffer", Role::recvbuf, Role::recvcount, Role::recvtype);
@@ -160,12 +164,21 @@ class CallChecker {
     if (!held.empty() && !may_be_for_another_type())
       warn("buffer-type",
            "the " + side.name + " holds " + held + ", but its datatype is " + side.basic->name);
+    check_sign(side);
     std::optional<int64_t> room = room_at(side.address, known_);
     std::optional<int64_t> bytes = side.bytes();
     if (room && bytes && side.count && *room < *bytes && !may_be_for_another_type())
       warn("buffer-size", "the " + side.name + " has " + Twine(*room) + " bytes, but " + Twine(*side.count) +
                               " of " + side.basic->name + (*side.count == 1 ? " needs " : " need ") +
                               Twine(*bytes));
+  }
+
+  void check_sign(const Side& side) {
+    Sign held = sign_at(side.address, side.basic->size);
+    if (held == Sign::none || side.basic->sign == Sign::none || held == side.basic->sign) return;
+    if (!may_be_for_another_type())
+      warn("buffer-sign", "the " + side.name + " holds " + (held == Sign::has ? "signed" : "unsigned") +
+                              " integers, but its datatype is " + side.basic->name);
   }
 
   void check_aliasing(const Side& send, const Side& recv) {
@@ -199,7 +212,7 @@ class CallChecker {
   }
   void check_handle(Value* handle, const Handle& null, const char* noun) {
     auto* constant = dyn_cast<Constant>(handle);
-    if (constant != nullptr && (constant->isNullValue() || null.is(constant)))
+    if (knows_constants_ && constant != nullptr && (constant->isNullValue() || null.is(constant)))
       warn("null-handle", Twine("the ") + noun + " is " + (constant->isNullValue() ? "null" : null.name));
   }
 
@@ -219,32 +232,17 @@ class CallChecker {
   const CallInfo& info_;
   KnownValues& known_;
   StringSet<>& said_;
+  bool knows_constants_;
 };
 
 }  // namespace
 
 bool warn_about_calls(Module& module) {
-  DenseMap<const Function*, const CallInfo*> callees;
-  SmallPtrSet<const Function*, 8> callers;
-  for (Function& function : module) {
-    const CallInfo* info = info_of(&function);
-    if (info == nullptr) continue;
-    callees[&function] = info;
-    for (User* user : function.users())
-      if (auto* call = dyn_cast<CallBase>(user)) callers.insert(call->getFunction());
-  }
-
+  bool knows_constants = uses_known_library(module);
   StringSet<> said;
-  for (Function& function : module) {
-    if (!callers.contains(&function)) continue;
-    KnownValues known(function);
-    for (Instruction& instruction : instructions(function)) {
-      auto* call = dyn_cast<CallBase>(&instruction);
-      const CallInfo* info = call != nullptr ? callees.lookup(call->getCalledFunction()) : nullptr;
-      if (info != nullptr && call->arg_size() == info->parameters && known.may_run(*call))
-        CallChecker(*call, *info, known, said).run();
-    }
-  }
+  for_each_mpi_call(module, [&](CallBase& call, const CallInfo& info, KnownValues& known) {
+    CallChecker(call, info, known, said, knows_constants).run();
+  });
   return false;
 }
 

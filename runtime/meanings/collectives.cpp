@@ -25,6 +25,7 @@ void describe_operands(Description& action, bool gets_result) {
   if (action.in_place(Way::send)) action.shape.flags |= flag::in_place;
   if (!gets_result) return;
   action.check_buffer(Way::recv);
+  action.check_room(Way::recv);
   action.check_distinct_buffers();
 }
 
@@ -81,7 +82,10 @@ void describe_alltoall(Description& action) {
 void describe_reduce_scatter(Description& action) {
   if (!begin(action, has_counts(action) ? Collective::reduce_scatter : Collective::reduce_scatter_block))
     return;
-  action.data_for_each(Way::recv, action.scope->members.size);
+  if (has_counts(action))
+    action.data_for_each(Way::recv, action.scope->members.size);
+  else
+    action.data(Way::recv);
   action.reduction();
   if (action.in_place(Way::send)) action.shape.flags |= flag::in_place;
 }

@@ -73,7 +73,8 @@ class Completion {
  private:
   int finish(int result) {
     error_ = result == MPI_SUCCESS ? result : error_class(result);
-    if (error_ != MPI_SUCCESS && error_ != MPI_ERR_IN_STATUS && error_ != MPI_ERR_TRUNCATE) {
+    if (error_ != MPI_SUCCESS && error_ != MPI_ERR_IN_STATUS && error_ != MPI_ERR_TRUNCATE &&
+        !is_mishap(call_, result)) {
       take_back();
       return note_failure(call_, result);
     }

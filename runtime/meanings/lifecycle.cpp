@@ -3,11 +3,13 @@
 #include <dlfcn.h>
 
 #include "runtime/collect.h"
+#include "runtime/endings.h"
 #include "runtime/folder.h"
 #include "runtime/meanings/meanings.h"
 #include "runtime/notices.h"
 #include "runtime/operation.h"
 #include "runtime/sites.h"
+#include "runtime/thread_count.h"
 
 namespace ti::runtime {
 namespace {
@@ -111,6 +113,20 @@ void mention_missing_sites() {
 
 }  // namespace
 
+bool open_file_before_init() {
+  constexpr const char* names[][2] = {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+                                      {"PMI_RANK", "PMI_SIZE"},
+                                      {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}};
+  recorder.ranks = 1;
+  for (auto [rank, ranks] : names) {
+    if (std::getenv(rank) == nullptr || std::getenv(ranks) == nullptr) continue;
+    recorder.rank = std::atoi(std::getenv(rank));
+    recorder.ranks = std::atoi(std::getenv(ranks));
+    break;
+  }
+  return open_file() == 0;
+}
+
 int meaning::init(Call& call) {
   if (recorder.active) {
     int result = perform(call, Note{});
@@ -118,7 +134,9 @@ int meaning::init(Call& call) {
     return result;
   }
   tick_rate.begin();
+  thread_count.before_init();
   int result = call.run();
+  thread_count.after_init();
   if (result != MPI_SUCCESS) return result;
   if (recorder.ever_started) {
     if (recorder.rank == 0)
@@ -130,6 +148,7 @@ int meaning::init(Call& call) {
 }
 
 int meaning::finalize(Call& call) {
+  forget_ending();  // It may come from an exit handler.
   if (--open_sessions > 0) return perform(call, Note{});
   mention_missing_sites();
   // Callbacks may yet make communicators, which takes the world's group; MPI frees it itself.

@@ -3,6 +3,13 @@
 
 #include "runtime/call.h"
 
+namespace ti::runtime {
+
+// For a process that MPI ends before MPI_Init. Its launcher says which rank it is.
+bool open_file_before_init();
+
+}  // namespace ti::runtime
+
 namespace ti::runtime::meaning {
 
 #define TI_MEANING(name, text) int name(Call& call);

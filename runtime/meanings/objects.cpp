@@ -85,6 +85,21 @@ int free_together(Call& call, Object object, const Handle* handle, Describe desc
   return result;
 }
 
+// It is written only as the call returns. Threads return in any order, so with them nothing waits for it.
+void agree_between_groups(const Call& call, const Scope& scope) {
+  Shape both{.kind = stored(Kind::collective),
+             .parts = recorder.concurrent ? native::part::request : 0,
+             .comm = scope.number,
+             .flags = flag::continued,
+             .variant = stored(Collective::duplicate)};
+  int32_t request = recorder.concurrent ? requests.numbers.take() : no_request;
+  stream.append(stream.define(key_for(call, Purpose::lists), both),
+                recorder.concurrent ? native::state::overlapped : 0, {request});
+  if (recorder.concurrent)
+    stream.note(call, {.kind = Kind::release, .flags = flag::continued, .request = request});
+  requests.numbers.give_back(request);
+}
+
 // The processor time of the call so far.
 uint64_t time_in(const Call& call) { return thread.clock.time_in_call(call.entered_at); }
 
@@ -120,13 +135,7 @@ int meaning::intercomm_create(Call& call) {
   if (result != MPI_SUCCESS) return result;
   Members members = members_of(*call.comm_pointer);
   Scope* scope = define_scope(next_of_members(members, call.key.number), members);
-  if (scope != nullptr) {
-    Shape both{.kind = stored(Kind::collective),
-               .comm = scope->number,
-               .flags = flag::continued,
-               .variant = stored(Collective::duplicate)};
-    stream.append(stream.define(key_for(call, Purpose::lists), both), 0);
-  }
+  if (scope != nullptr) agree_between_groups(call, *scope);
   adopt(call, Object::communicator, bits_of(*call.comm_pointer), scope);
   return result;
 }

@@ -83,6 +83,12 @@ int receive_through_stand_in(Call& call, Matched& message) {
   return result;
 }
 
+void withdraw_start(Request& request) {
+  if (request.number == no_request) return;
+  stream.set_state(request.record, native::state::withdrawn);
+  requests.numbers.give_back(std::exchange(request.number, no_request));
+}
+
 }  // namespace
 
 int meaning::send(Call& call) { return perform(call, describe_send<SendMode::standard>); }
@@ -159,26 +165,36 @@ int meaning::partition_arrived(Call& call) {
   return result;
 }
 
+// The operations are written first: another thread may see their effects before this call returns.
 int meaning::start(Call& call) {
-  int count = call.has(Role::length) ? call.length : 1;
-  int result = call.run();
-  if (result != MPI_SUCCESS) return note_failure(call, result);
+  int count = call.requests == nullptr ? 0 : call.has(Role::length) ? std::max(call.length, 0) : 1;
+  Scratch<Request*> started(count);
   ++receives;
   bool continued = false;
-  for (MPI_Request& handle : std::span(call.requests, count)) {
-    Request* request = requests.find(handle, &handle);
-    if (request == nullptr || request->persistent == nullptr) {
-      stream.note(call, {.kind = Kind::unmodelled,
-                         .flags = continued ? flag::continued : uint16_t{0},
-                         .label = stream.label("its request comes from a call that is not recorded")});
-    } else if (request->persistent->partitions > 0) {
+  for (int i = 0; i < count; ++i) {
+    Request* request = requests.find(call.requests[i], &call.requests[i]);
+    bool is_ready = request != nullptr && request->persistent != nullptr && request->number == no_request;
+    started[i] = is_ready ? request : nullptr;
+    if (is_ready && request->persistent->partitions > 0)
       request->persistent->unready = request->persistent->partitions;
-      continue;
-    } else {
-      start_request(call, *request, continued);
-    }
-    continued = true;
+    else if (is_ready)
+      start_request(call, *request, std::exchange(continued, true));
   }
+
+  int result = call.run();
+
+  for (int i = 0; i < count; ++i) {
+    if (started[i] != nullptr && result != MPI_SUCCESS)
+      withdraw_start(*started[i]);
+    else if (started[i] != nullptr && started[i]->handle != bits_of(call.requests[i]))
+      requests.rename(*started[i],
+                      &call.requests[i]);  // Open MPI replaces one whose message is still buffered.
+    else if (started[i] == nullptr && result == MPI_SUCCESS)
+      stream.note(call, {.kind = Kind::unmodelled,
+                         .flags = std::exchange(continued, true) ? flag::continued : uint16_t{0},
+                         .label = stream.label("its request comes from a call that is not recorded")});
+  }
+  if (result != MPI_SUCCESS) return note_failure(call, result);
   if (!continued) stream.note(call, {});
   return result;
 }

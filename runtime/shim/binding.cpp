@@ -12,6 +12,8 @@
 #include "runtime/shim/entry_points.h"
 #include "runtime/shim/modules.h"
 
+extern "C" int __cxa_thread_atexit_impl(void (*function)(void*), void* argument, void* in_module);
+
 namespace ti::runtime::shim {
 namespace {
 
@@ -28,8 +30,9 @@ constinit Attached attached;
 
 struct Name {
   explicit Name(int index) {
-    std::snprintf(text, sizeof text, "%s%s", index % 2 != 0 ? "P" : "",
-                  calls::recorded_calls[index / 2].name);
+    bool is_call = index < first_dispatcher;
+    std::snprintf(text, sizeof text, "%s%s", is_call && index % 2 != 0 ? "P" : "",
+                  is_call ? calls::recorded_calls[index / 2].name : dispatchers[index - first_dispatcher]);
   }
   char text[64];
 };
@@ -181,7 +184,14 @@ Dlsym* target_of_dlsym(void* handle, const char* name) {
   return is_call ? look_up_call : system_dlsym();
 }
 
+// MPICH meets a local call before MPI_Init with a plain exit. The runtime can still say so.
+void attach_if_in_local_call(void* /*unused*/) {
+  if (__ticc_local_site != nullptr) attach(module_of(find_anywhere(library_mark)));
+}
+
 [[gnu::constructor]] void check_loading() {
+  // Unlike atexit, this comes before the libraries' destructors, after which no module can be loaded.
+  __cxa_thread_atexit_impl(attach_if_in_local_call, nullptr, &attached);
   restore_references();
   void* first = find_globally("PMPI_Init");
   if (first != nullptr && !is_in_shim(first) && is_first_process() &&

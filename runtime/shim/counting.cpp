@@ -79,6 +79,7 @@ using namespace ti::runtime;
 extern "C" {
 
 alignas(16) constinit thread_local char __ticc_thread[thread_state_bytes] = {};
+constinit thread_local ti::calls::CallSite* __ticc_local_site = nullptr;
 constinit thread_local uint64_t __ticc_work = 0;
 constinit thread_local uint8_t __ticc_may_sleep = 0;
 constinit thread_local Foreign __ticc_foreign;

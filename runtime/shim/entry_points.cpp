@@ -106,6 +106,8 @@ shim_function dlsym, shim_jump_from_dlsym
 )"
 #define TI_CALL(name, ...) "shim_entry MPI_" #name "\nshim_entry PMPI_" #name "\n"
 #include "calls/recorded.def"
+#define TI_DISPATCHER(name) "shim_entry " #name "\n"
+#include "runtime/dispatchers.def"
 R"(
 .popsection
 .pushsection .data

@@ -13,7 +13,7 @@ namespace ti::native {
 static_assert(std::endian::native == std::endian::little, "the format is little-endian");
 
 inline constexpr char magic[8] = {'\x89', 'T', 'I', 'C', 'C', '\r', '\n', '\x1a'};
-inline constexpr uint32_t version = 1;
+inline constexpr uint32_t version = 2;
 
 // The files of a trace's folder.
 inline constexpr char rank_prefix[] = "rank-";
@@ -27,7 +27,28 @@ inline constexpr uint32_t complete = 1 << 0;      // The rank left MPI_Finalize.
 inline constexpr uint32_t counted_work = 1 << 1;  // Compute carries the compiler's counts.
 inline constexpr uint32_t threaded = 1 << 2;      // Several threads called MPI, under MPI_THREAD_MULTIPLE.
 inline constexpr uint32_t cut = 1 << 3;           // The file could not grow, and the program went on.
+// At the rank's latest call, under MPI_THREAD_MULTIPLE, the program had other threads.
+inline constexpr uint32_t other_threads = 1 << 4;
 }  // namespace file_flag
+
+enum class Cause : uint32_t {
+  none,
+  being_written,  // As good as none.
+  refused,        // MPI aborted the run in a call, which did nothing.
+  failed_midway,  // Likewise, but the call had its effect on other ranks.
+  outside,        // A call before MPI_Init or after MPI_Finalize.
+  exited,         // With status 0, and without MPI_Finalize.
+};
+
+// Why the process ended. In a complete file, only `outside` counts.
+struct Ending {
+  Cause cause = Cause::none;
+  uint32_t line = 0;    // With the address, the stamp and the texts, the call's site.
+  uint64_t record = 0;  // The offset of the call's unfinished record, if it has one.
+  uint64_t address = 0;
+  uint64_t stamp = 0;
+  char texts[864] = {};  // The call, the label, the file and the function, each ending in a zero.
+};
 
 struct Header {
   char magic[8] = {};
@@ -39,8 +60,15 @@ struct Header {
   uint64_t length = 0;   // Of the header and all whole records. Whatever follows means nothing.
   uint64_t elapsed = 0;  // Nanoseconds from MPI_Init's return to MPI_Finalize's entry.
   char library[16] = {};
+  // Version 1 ends here.
+  char unused[64] = {};
+  Ending ending;
 };
-static_assert(sizeof(Header) == 64);
+static_assert(sizeof(Header) == 1024);
+
+constexpr size_t header_bytes(uint32_t of_version) {
+  return of_version == 1 ? offsetof(Header, unused) : sizeof(Header);
+}
 
 // A record's first byte. From first_slot on, it is a call with the shape in that slot.
 enum class Code : uint8_t { none, site, label, datatype, communicator, shape, sleep };
@@ -65,6 +93,13 @@ inline constexpr int second_request = 1 << 3;  // Of the send in a sendrecv.
 inline constexpr int request_list = 1 << 4;
 inline constexpr int peer_lists = 1 << 5;  // Send counts, receive counts, destinations and sources.
 }  // namespace part
+
+// Under threads, a call of these kinds has a request, in case another thread overlaps it.
+constexpr bool may_block(Kind kind) {
+  using enum Kind;
+  return kind == send || kind == recv || kind == sendrecv || kind == collective || kind == epoch ||
+         kind == io;
+}
 
 inline constexpr int match_bytes = 8;
 inline constexpr int tally_bytes = 7;

@@ -26,7 +26,7 @@ class MappedLog {
     if (!slide(sizeof(Header))) return error_;
     void* mapped = mmap(nullptr, sizeof(Header), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, 0);
     if (mapped == MAP_FAILED) return error_ = errno;
-    header_ = static_cast<Header*>(mapped);
+    header_ = lasting_header_ = static_cast<Header*>(mapped);
     *header_ = header;
     commit(cursor_ + sizeof(Header));
     return 0;
@@ -62,6 +62,8 @@ class MappedLog {
   uint64_t length() const { return window_offset_ + (cursor_ - window_); }
   bool is_open() const { return header_ != nullptr; }
   Header& header() { return *header_; }
+  // Also after `close`. Null if the file was never open.
+  Header* lasting_header() const { return lasting_header_; }
   int error() const { return error_; }
 
   // Gives back the space that was claimed ahead.
@@ -69,11 +71,12 @@ class MappedLog {
     if (window_ != nullptr) munmap(window_, window_bytes_);
     if (header_ != nullptr) {
       auto used = static_cast<off_t>(header_->length);
-      munmap(header_, sizeof(Header));
       [[maybe_unused]] int result = ftruncate(descriptor_, used);  // The header has the length anyway.
     }
     ::close(descriptor_);
+    Header* header = lasting_header_;
     *this = MappedLog();
+    lasting_header_ = header;
     error_ = EBADF;
   }
 
@@ -132,6 +135,7 @@ class MappedLog {
   uint8_t* limit_ = nullptr;
   uint8_t* window_ = nullptr;
   Header* header_ = nullptr;
+  Header* lasting_header_ = nullptr;
   uint64_t window_offset_ = 0;
   size_t window_bytes_ = 0;
   int descriptor_ = -1;

@@ -20,12 +20,6 @@ namespace fs = std::filesystem;
 // The buffers of all ranks together.
 constexpr size_t buffer_budget = size_t{64} << 20;
 
-struct RankFile {
-  Rank rank = 0;
-  uint32_t flags = 0;
-  uint64_t length = 0;  // Zero if the rank wrote nothing.
-};
-
 std::string rank_file_name(Rank rank) { return fmt::format("{}{}{}", rank_prefix, rank, rank_suffix); }
 
 std::optional<Rank> rank_named_by(const std::string& name) {
@@ -62,19 +56,30 @@ std::optional<Header> read_header(const std::string& path, Rank rank) {
   if (header.version == 0 && header.magic[0] == 0 && header.length == 0) return std::nullopt;
   if (std::memcmp(header.magic, magic, sizeof magic) != 0)
     throw InputError(path, 0, "this is not a file of a ticc recording");
-  if (size < sizeof header) throw InputError(path, 0, "the file is cut off within its header");
-  if (header.version != version)
-    throw InputError(
-        path, 0,
-        fmt::format("the format has version {}, and this ti reads version {}", header.version, version));
+  if (size >= header_bytes(1) && (header.version < 1 || header.version > version))
+    throw InputError(path, 0,
+                     fmt::format("the format has version {}, and this ti reads versions 1 to {}",
+                                 header.version, version));
+  size_t own_size = header_bytes(header.version);
+  if (size < own_size) throw InputError(path, 0, "the file is cut off within its header");
+  std::memset(reinterpret_cast<char*>(&header) + own_size, 0, sizeof header - own_size);
+  if (header.ending.cause > Cause::exited)
+    throw InputError(path, 0, "the header is damaged: its ending is unknown");
   if (header.ranks > max_ranks || header.rank != rank || rank >= header.ranks)
     throw InputError(path, 0,
                      fmt::format("the file says that it is rank {} of {}", header.rank, header.ranks));
   if (header.length > file.size())
     throw InputError(
         path, 0, fmt::format("the file is cut off: it has {} of its {} bytes", file.size(), header.length));
-  header.length = std::max<uint64_t>(header.length, sizeof header);
+  header.length = std::max<uint64_t>(header.length, own_size);
   return header;
+}
+
+RankFile file_with(const Header& header) {
+  Cause cause = header.ending.cause;
+  bool counts = (header.flags & file_flag::complete) != 0 ? cause == Cause::outside : cause >= Cause::refused;
+  return {header.rank, header.flags, header.version, header.length,
+          counts ? std::make_shared<Ending>(header.ending) : nullptr};
 }
 
 class NativeTrace final : public Trace {
@@ -107,7 +112,7 @@ class NativeTrace final : public Trace {
  private:
   void add_file(Rank rank) {
     std::optional<Header> header = read_header(file_of(rank), rank);
-    files_.push_back(header ? RankFile{rank, header->flags, header->length} : RankFile{rank});
+    files_.push_back(header ? file_with(*header) : RankFile{rank});
     info_.complete &= (files_.back().flags & file_flag::complete) != 0;
     if (!header) return;
     if (info_.ranks == 0) {
@@ -176,9 +181,8 @@ class NativeReader final : public Reader {
       return false;
     }
     size_t buffer = std::clamp<size_t>(buffer_budget / trace_.info().ranks, 2048, 65536);
-    readers_[rank - first_] =
-        std::make_unique<RankReader>(trace_.shared(), trace_.file_of(rank), rank, file.length, file.flags,
-                                     std::min<uint64_t>(buffer, file.length));
+    readers_[rank - first_] = std::make_unique<RankReader>(trace_.shared(), trace_.file_of(rank), file,
+                                                           std::min<uint64_t>(buffer, file.length));
     return true;
   }
 

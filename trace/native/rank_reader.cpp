@@ -38,12 +38,14 @@ Action split_off_send(Action& action, int32_t request) {
 
 }  // namespace
 
-RankReader::RankReader(Shared& shared, std::string path, Rank rank, uint64_t length, uint32_t flags,
-                       size_t buffer_bytes)
+RankReader::RankReader(Shared& shared, std::string path, const RankFile& file, size_t buffer_bytes)
     : shared_(shared),
-      window_(std::move(path), sizeof(Header), length, buffer_bytes),
-      rank_(rank),
-      threaded_((flags & file_flag::threaded) != 0) {}
+      window_(std::move(path), header_bytes(file.version), file.length, buffer_bytes),
+      rank_(file.rank),
+      version_(file.version),
+      threaded_((file.flags & file_flag::threaded) != 0),
+      has_other_threads_(version_ == 1 ? threaded_ : (file.flags & file_flag::other_threads) != 0),
+      ending_(file.ending) {}
 
 void RankReader::fail(const std::string& cause) const {
   throw InputError(window_.path(), 0,
@@ -190,7 +192,24 @@ Action RankReader::action_of(const Shape& shape) const {
   action.comm = defined(communicators_, shape.comm);
   action.site = defined(sites_, shape.site);
   action.label = defined(labels_, shape.label);
+  if (version_ == 1 && action.kind == Kind::collective && action.comm != nullptr && action.site != nullptr &&
+      action.site->call.starts_with("MPI_Start"))
+    action.comm = guess_persistent_pairing(action);
   return action;
+}
+
+// Version 1 lacks which init call a persistent collective came from. Those that look alike are taken to pair.
+const Communicator* RankReader::guess_persistent_pairing(const Action& action) const {
+  const Communicator& parent = *action.comm;
+  bool has_one_size = action.collective <= Collective::exscan;
+  uint64_t id = parent.id();
+  for (int64_t trait : {static_cast<int64_t>(action.collective), parent.is_inter() ? 0 : int64_t{action.root},
+                        parent.is_inter() || !has_one_size ? 0 : action.send.count})
+    id = (std::rotl(id, 29) + trait + 1) * 0x9e3779b97f4a7c15;
+  if (const Communicator* known = shared_.definitions.find_communicator(id)) return known;
+  std::vector<Rank> members(parent.size());
+  for (Rank position = 0; position < parent.size(); ++position) members[position] = parent.member(position);
+  return shared_.definitions.intern(Communicator(id, std::move(members), parent.first_group_size()));
 }
 
 void RankReader::read_shape() {
@@ -246,7 +265,11 @@ inline void RankReader::apply_outcome(Action& action) const {
   if ((state_ & state::unfinished) != 0) action.flags |= flag::unfinished;
   if ((state_ & state::cancelled) != 0) action.flags |= flag::cancelled;
   if ((state_ & state::truncated) != 0) action.flags |= flag::truncated;
-  if ((state_ & state::overlapped) != 0) action.flags |= flag::nonblocking | flag::timing_dependent;
+  // A call that never returned holds up only its own thread.
+  bool outlived = has_other_threads_ && action.has(flag::unfinished) && !action.has(flag::nonblocking) &&
+                  may_block(action.kind) && (call_->parts & part::request) != 0;
+  if ((state_ & state::overlapped) != 0 || outlived)
+    action.flags |= flag::nonblocking | flag::timing_dependent;
 }
 
 inline void RankReader::read_parts(Action& action, Lists& lists) {
@@ -254,10 +277,7 @@ inline void RankReader::read_parts(Action& action, Lists& lists) {
   uint8_t parts = call_->parts;
   if ((parts & part::request) != 0) action.request = request();
   second_request_ = (parts & part::second_request) != 0 ? request() : no_request;
-  // With threads, a blocking call has a request in case it is overlapped.
-  bool may_block = action.kind == Kind::send || action.kind == Kind::recv || action.kind == Kind::sendrecv ||
-                   action.kind == Kind::collective;
-  if (may_block && !action.has(flag::nonblocking)) action.request = no_request;
+  if (may_block(action.kind) && !action.has(flag::nonblocking)) action.request = no_request;
   if ((parts & (part::request_list | part::peer_lists)) == 0) return;
 
   read_list(lists.requests, (parts & part::request_list) != 0 ? length() : 0);
@@ -282,8 +302,7 @@ void RankReader::adapt_to_threads(Action& action) const {
     action.mode = SendMode::buffered;
   // Had it blocked, the other threads would have gone on.
   if (!action.has(flag::nonblocking | flag::unfinished) &&
-      (action.kind == Kind::send || action.kind == Kind::sendrecv || action.kind == Kind::collective ||
-       action.kind == Kind::wait))
+      ((may_block(action.kind) && action.kind != Kind::recv) || action.kind == Kind::wait))
     action.flags |= flag::timing_dependent;
 }
 
@@ -301,6 +320,42 @@ inline void RankReader::finish_call(Action& action, Lists& lists) {
     action.lists = nullptr;
   }
   if (threaded_) adapt_to_threads(action);
+  // With no request to take its place, such a call can only be left out.
+  if (has_other_threads_ && action.has(flag::unfinished) && !action.has(flag::nonblocking) &&
+      (may_block(action.kind) || action.kind == Kind::wait || action.kind == Kind::probe))
+    action = Action{.kind = Kind::local, .flags = flag::unfinished, .site = action.site};
+}
+
+bool RankReader::take_ending(Action& action) {
+  std::shared_ptr<const Ending> ending = std::exchange(ending_, nullptr);
+  if (ending == nullptr) return false;
+  std::string_view texts(ending->texts, sizeof ending->texts);
+  auto next_text = [&] {
+    std::string_view text = texts.substr(0, texts.find('\0'));
+    texts.remove_prefix(std::min(text.size() + 1, texts.size()));
+    return std::string(text);
+  };
+  Site site{.call = next_text(), .line = ending->line};
+  const std::string* label = shared_.definitions.intern_label(next_text());
+  site.file = next_text();
+  site.function = next_text();
+  if (ending->address != 0) shared_.symbols.locate({site.file, ending->stamp, ending->address}, site);
+  action = ending->cause == Cause::exited ? Action{.kind = Kind::finalize}
+                                          : Action{.kind = Kind::failed, .flags = flag::unfinished};
+  action.site = shared_.definitions.intern(site);
+  action.label = label;
+  return true;
+}
+
+// The failure comes before the call that it ended, since nothing gets past that call.
+bool RankReader::ends_in_call(Action& action) {
+  if (ending_->record != record_offset_ || (state_ & state::unfinished) == 0) return false;
+  if (call_->action.kind == Kind::failed) {  // It names the argument itself.
+    ending_ = nullptr;
+    return false;
+  }
+  if (ending_->cause != Cause::failed_midway) state_ |= state::withdrawn;
+  return take_ending(action);
 }
 
 bool RankReader::next(Action& action, Lists& lists) {
@@ -311,6 +366,7 @@ bool RankReader::next(Action& action, Lists& lists) {
   }
   while (true) {
     if (call_ != nullptr) {
+      if (ending_ != nullptr && ends_in_call(action)) return true;
       finish_call(action, lists);
       call_ = nullptr;
       if ((state_ & state::withdrawn) != 0) continue;
@@ -318,7 +374,7 @@ bool RankReader::next(Action& action, Lists& lists) {
         queued_.push_back(split_off_send(action, second_request_));
       return true;
     }
-    if (!window_.ensure(1)) return false;
+    if (!window_.ensure(1)) return take_ending(action);
     record_offset_ = window_.offset();
     uint8_t code = *take(1);
     if (code >= first_slot) {

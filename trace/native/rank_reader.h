@@ -1,6 +1,7 @@
 // Decodes one rank's file into actions.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -18,10 +19,18 @@ struct Shared {
   Symbols symbols;
 };
 
+// What a file's header says of its rank.
+struct RankFile {
+  Rank rank = 0;
+  uint32_t flags = 0;
+  uint32_t version = 0;
+  uint64_t length = 0;                   // Zero if the rank wrote nothing.
+  std::shared_ptr<const Ending> ending;  // Null unless one counts.
+};
+
 class RankReader {
  public:
-  RankReader(Shared& shared, std::string path, Rank rank, uint64_t length, uint32_t flags,
-             size_t buffer_bytes);
+  RankReader(Shared& shared, std::string path, const RankFile& file, size_t buffer_bytes);
 
   // Any lists of the action go to `lists`. False at the end.
   bool next(Action& action, Lists& lists);
@@ -57,17 +66,23 @@ class RankReader {
   void read_shape();
   Side side_of(const Shape::Side& side) const;
   Action action_of(const Shape& shape) const;
+  const Communicator* guess_persistent_pairing(const Action& action) const;
 
   bool begin_call(uint8_t code, Action& compute);
   void finish_call(Action& action, Lists& lists);
   void apply_outcome(Action& action) const;
   void read_parts(Action& action, Lists& lists);
   void adapt_to_threads(Action& action) const;
+  bool take_ending(Action& action);
+  bool ends_in_call(Action& action);
 
   Shared& shared_;
   FileWindow window_;
   Rank rank_;
+  uint32_t version_;
   bool threaded_;
+  bool has_other_threads_;
+  std::shared_ptr<const Ending> ending_;  // Until it has been given out.
   uint64_t record_offset_ = 0;
 
   std::vector<Slot> slots_;

@@ -12,6 +12,26 @@ static void refused(MPI_Comm comm) {
   MPI_Send(data, 1, MPI_INT, faulty ? 7 : MPI_PROC_NULL, 0, comm);
 }
 
+// It only reads past the end, so the run survives.
+static void small_buffer(MPI_Comm comm) {
+  int shares[4] = {0};
+  // CHECK: faults.c:[[#@LINE+1]]: error: in MPI_Scatter on rank 0, sendbuf has 16 bytes, but a count of 2 for each of 3 ranks needs 24 [invalid-argument]
+  MPI_Scatter(shares, faulty ? 2 : 1, MPI_INT, result, faulty ? 2 : 1, MPI_INT, 0, comm);
+
+  MPI_Datatype column, across;
+  MPI_Type_vector(2, 1, faulty ? 4 : 3, MPI_INT, &column);
+  MPI_Type_commit(&column);
+  // CHECK: faults.c:[[#@LINE+1]]: error: in MPI_Sendrecv on rank {{.}}, sendbuf has 16 bytes, but a count of 1 needs 20
+  MPI_Sendrecv(shares, 1, column, rank, 0, result, 2, MPI_INT, rank, 0, comm, MPI_STATUS_IGNORE);
+  MPI_Type_free(&column);
+
+  // A displacement in bytes may lead to another variable.
+  MPI_Type_create_hindexed(2, (int[]){1, 1}, (MPI_Aint[]){0, (MPI_Aint)shares - (MPI_Aint)&rank}, MPI_INT, &across);
+  MPI_Type_commit(&across);
+  MPI_Sendrecv(&rank, 1, across, rank, 0, result, 2, MPI_INT, rank, 0, comm, MPI_STATUS_IGNORE);
+  MPI_Type_free(&across);
+}
+
 static void latent_deadlock(MPI_Comm comm) {
   for (int step = 0; step < 5 && rank < 2; ++step) {
     int sends_first = faulty || rank == 0;
@@ -127,10 +147,10 @@ static void race(MPI_Comm comm) {
   }
 }
 
-// CHECK: {{^}}12 errors, 4 notes.
+// CHECK: {{^}}14 errors, 4 notes.
 int main(int argc, char** argv) {
-  void (*cases[])(MPI_Comm) = {refused, latent_deadlock, other_operation, other_root, other_size, other_order,
-                               truncation, other_types, unreceived, incomplete, outside_epoch, leaks, race};
+  void (*cases[])(MPI_Comm) = {refused, small_buffer, latent_deadlock, other_operation, other_root, other_size,
+                               other_order, truncation, other_types, unreceived, incomplete, outside_epoch, leaks, race};
   enum { count = sizeof cases / sizeof *cases };
   MPI_Comm comms[count];
   MPI_Init(&argc, &argv);
