@@ -12,7 +12,6 @@ std::string quoted_for_json(std::string_view text);
 std::string quoted_for_paje(std::string_view text);
 // Quoted only if it must be. Text that a spreadsheet would run as a formula gets an apostrophe in front.
 std::string quoted_for_csv(std::string_view text);
-std::string escaped_for_xml(std::string_view text);
 // With no control characters.
 std::string plain_text(std::string_view text);
 

@@ -2,14 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
+#include "export/json.h"
 
 namespace ti {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-std::string dump(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace); }
 
 const char* severity_of(const check::Finding& finding) { return finding.is_error ? "error" : "note"; }
 
@@ -70,7 +66,7 @@ std::string findings_as_json(const std::vector<check::Finding>& findings,
                    {"ranks", finding.ranks},
                    {"sites", places}});
   }
-  return dump(
+  return json_text(
       {{"errors", errors}, {"notes", findings.size() - errors}, {"findings", all}, {"warnings", warnings}});
 }
 
@@ -86,9 +82,9 @@ std::string findings_as_sarif(const std::vector<check::Finding>& findings, const
   }
   run["results"] = Json::array();
   for (const check::Finding& finding : findings) run["results"].push_back(sarif_result(finding));
-  return dump({{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
-               {"version", "2.1.0"},
-               {"runs", Json::array({run})}});
+  return json_text({{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
+                    {"version", "2.1.0"},
+                    {"runs", Json::array({run})}});
 }
 
 }  // namespace ti

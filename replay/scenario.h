@@ -15,6 +15,7 @@
 namespace ti {
 
 enum class Model : uint8_t { flow, loggp };
+inline const char* name_of(Model model) { return model == Model::flow ? "flow" : "loggp"; }
 
 // LogGP parameters that replace those of the platform.
 struct LogGpOverrides {

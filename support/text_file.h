@@ -1,4 +1,4 @@
-// Text as people save it: UTF-8 or UTF-16, with or without a BOM, with any line ends, plain or compressed
+// Text as people save it: UTF-8, or what its BOM says, with any line ends, plain or compressed
 // with gzip or zstd. It comes out as UTF-8 with no BOM and with '\n' for line ends.
 #pragma once
 
@@ -9,14 +9,14 @@
 
 namespace ti {
 
+inline constexpr char has_zero_byte[] =
+    "has a zero byte: the file is damaged, or not text, or UTF-16 without a BOM";
+
 // Throws InputError if the file cannot be read, or holds more than `limit` bytes of text.
 std::string read_text_file(const std::string& path, uint64_t limit = uint64_t{256} << 20);
 
 // The same in constant memory: `take` gets the text in pieces, cut anywhere, until it returns false.
 void stream_text_file(const std::string& path, uint64_t limit,
                       const std::function<bool(std::string_view)>& take);
-
-// False if a file that starts with `head` can be read as it is, by code that accepts "\r\n".
-bool needs_decoding(std::string_view head);
 
 }  // namespace ti

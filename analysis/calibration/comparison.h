@@ -27,7 +27,4 @@ struct Comparison {
 
 std::vector<Comparison> compare(const Measurements& measured, const std::string& platform_file);
 
-// One panel for each path.
-std::string plot_svg(const std::vector<Comparison>& comparisons);
-
 }  // namespace ti::calibration

@@ -10,6 +10,7 @@
 #include "analysis/calibration/comparison.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
+#include "export/report/plots.h"
 #include "platform/limits.h"
 #include "support/install.h"
 #include "support/output.h"
@@ -24,7 +25,6 @@ namespace fs = std::filesystem;
 constexpr int64_t default_seconds = 30;
 constexpr int64_t default_nodes = 1024;
 constexpr OutputKind platform_kind{"a platform from ti calibrate", "<?xml", "<!-- Measured by ti calibrate"};
-constexpr OutputKind plot_kind{"a plot from ti calibrate", "<svg ", "<title>Time of a message"};
 
 // The benchmark's lines. Whatever else the launcher prints goes to standard error.
 std::string read_probe_lines(int descriptor) {
@@ -111,7 +111,8 @@ int run(const Arguments& arguments) {
   if (arguments.launcher.empty())
     throw InputError("the launcher is missing: end the command with '-- mpirun -n 2'");
   Output platform(arguments.text("--output"), platform_kind);
-  Output plot(arguments.text("--plot", fs::path(platform.path()).replace_extension(".svg")), plot_kind);
+  Output plot(arguments.text("--plot", fs::path(platform.path()).replace_extension(".svg")),
+              calibration_plot_kind);
   int64_t seconds = arguments.integer("--seconds", 1, 3600).value_or(default_seconds);
   std::optional<int64_t> nodes = arguments.integer("--nodes", 2, max_hosts);
 
@@ -123,7 +124,7 @@ int run(const Arguments& arguments) {
   platform.write(platform_xml(result, nodes.value_or(std::max<int64_t>(default_nodes, measured.nodes))));
   std::vector<Comparison> comparisons;
   platform.fill([&](const std::string& place) { comparisons = compare(measured, place); });
-  plot.write(plot_svg(comparisons));
+  plot.write(calibration_as_svg(comparisons));
   platform.commit();
   plot.commit();
 

@@ -2,14 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "cli/command.h"
 #include "cli/outputs.h"
 #include "cli/progress.h"
 #include "cli/scenario_options.h"
 #include "cli/terminal.h"
 #include "cli/trace_options.h"
+#include "export/report/results.h"
 #include "replay/basis.h"
 #include "support/text.h"
 #include "support/units.h"
@@ -22,38 +21,6 @@ struct Outcome {
   Scenario scenario;
   Prediction prediction;
 };
-
-const char* model_name(const Scenario& scenario) {
-  return scenario.options.model == Model::flow ? "flow" : "loggp";
-}
-
-void print_json(const Outcome& outcome, const Warnings& warnings) {
-  const auto& [trace, scenario, prediction] = outcome;
-  nlohmann::ordered_json json;
-  json["simulated_time"] = prediction.simulated_time;
-  json["ranks"] = trace.ranks;
-  json["actions"] = prediction.actions;
-  json["messages"] = prediction.messages;
-  json["compute"] = prediction.mean.compute;
-  json["transfer"] = prediction.mean.transfer;
-  json["waiting"] = prediction.mean.waiting;
-  json["phases"] = nlohmann::ordered_json::object();
-  for (auto [level, seconds] : prediction.phases) json["phases"][std::to_string(level)] = seconds;
-  json["platform"] = scenario.description;
-  json["model"] = model_name(scenario);
-  json["profile"] = scenario.profile;
-  json["complete"] = prediction.complete;
-  json["calibrated"] = scenario.settings.calibrated;
-  json["timed_compute_share"] = scenario.options.counted_work ? prediction.timed_compute_share
-                                : trace.compute_unit == ComputeUnit::nanoseconds ? 1.0
-                                                                                 : 0.0;
-  json["unmodelled_calls"] = prediction.unmodelled_calls;
-  json["wildcard_receives"] = prediction.wildcard_receives;
-  json["timing_dependent_calls"] = prediction.timing_dependent_calls;
-  json["basis"] = basis_of(prediction, scenario, trace);
-  json["warnings"] = warnings.lines();
-  fmt::print("{}\n", json.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace));
-}
 
 void print_text(const Outcome& outcome) {
   const auto& [trace, scenario, prediction] = outcome;
@@ -73,7 +40,7 @@ void print_text(const Outcome& outcome) {
     fmt::print("  {:<9}{:>10}\n", level, format_seconds(seconds));
 
   fmt::print("\nPlatform: {}\n", printable(scenario.description));
-  fmt::print("Model:    {}, profile {}; {}, {}\n", model_name(scenario), scenario.profile,
+  fmt::print("Model:    {}, profile {}; {}, {}\n", name_of(scenario.options.model), scenario.profile,
              counted(prediction.actions, "action"), counted(prediction.messages, "message"));
   const char* heading = "Basis:";
   for (const std::string& sentence : basis_of(prediction, scenario, trace))
@@ -111,7 +78,7 @@ int run(const Arguments& arguments) {
   if (!prints) return 0;
 
   if (arguments.has("--json"))
-    print_json(outcome, warnings);
+    fmt::print("{}\n", prediction_as_json(outcome.prediction, outcome.scenario, outcome.trace, warnings));
   else
     print_text(outcome);
   if (arguments.has("--replay")) print_smpirun_line(outcome.prediction);

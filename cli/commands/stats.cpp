@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <tuple>
 
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "cli/trace_options.h"
+#include "export/report/results.h"
 #include "support/text.h"
 #include "support/units.h"
 
@@ -16,30 +16,6 @@ namespace ti::cli::stats_command {
 namespace {
 
 constexpr int64_t default_top = 20;
-
-void print_json(const TraceInfo& info, const Stats& stats, const Warnings& warnings) {
-  using Json = nlohmann::ordered_json;
-  Json calls = Json::object();
-  for (const auto& [call, totals] : stats.calls)
-    calls[call] = {{"count", totals.count}, {"bytes", totals.bytes}};
-  Json sites = Json::array();
-  for (const auto& [site, totals] : stats.sites)
-    sites.push_back({{"file", site.file},
-                     {"line", site.line},
-                     {"function", site.function},
-                     {"call", site.call},
-                     {"count", totals.count},
-                     {"bytes", totals.bytes}});
-  Json all = {{"ranks", info.ranks}, {"complete", stats.complete}, {"actions", stats.actions}};
-  if (info.compute_unit == ComputeUnit::flops)
-    all["compute_flops"] = stats.compute;
-  else
-    all["compute_seconds"] = stats.compute / 1e9;
-  all["calls"] = calls;
-  all["sites"] = sites;
-  all["warnings"] = warnings.lines();
-  fmt::print("{}\n", all.dump(2, ' ', false, Json::error_handler_t::replace));
-}
 
 struct Row {
   std::string call;
@@ -94,7 +70,7 @@ int run(const Arguments& arguments) {
   Stats stats = count_calls(*trace, warnings);
   print_warnings(warnings.lines());
   if (arguments.has("--json"))
-    print_json(trace->info(), stats, warnings);
+    fmt::print("{}\n", stats_as_json(stats, trace->info(), warnings));
   else
     print_text(trace->info(), stats, top);
   return 0;

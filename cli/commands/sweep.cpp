@@ -9,6 +9,7 @@
 #include "cli/table.h"
 #include "cli/trace_options.h"
 #include "cli/variations.h"
+#include "export/report/plots.h"
 #include "export/report/study_files.h"
 #include "support/parallel.h"
 #include "support/units.h"
@@ -89,7 +90,7 @@ int run(const Arguments& arguments) {
   else if (!(table && table->is_standard_output()) && !(plot && plot->is_standard_output()))
     print_text(sweep);
   if (table) table->write(sweep_as_csv(sweep));
-  if (plot) plot->write(sweep_as_svg(sweep, "Predicted time of " + trace_path(arguments)));
+  if (plot) plot->write(sweep_as_svg(sweep, trace_path(arguments)));
   if (table) table->commit();
   if (plot) plot->commit();
   std::fflush(stdout);

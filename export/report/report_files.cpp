@@ -3,23 +3,18 @@
 #include "export/report/report_files.h"
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "export/findings.h"
+#include "export/report/results.h"
 #include "page_parts.h"
 
 namespace ti {
 namespace {
 
 using namespace report;
-using Json = nlohmann::ordered_json;
 
 // So that the page's size does not follow the program's.
 constexpr size_t most_rows_on_page = 500;
-
-std::string dump(const Json& json, int indent) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
-}
 
 Json or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
 
@@ -127,7 +122,6 @@ Json findings_json(const Report& report) {
 
 Json report_json(const ReportDocument& document, size_t most_rows) {
   const Report& report = document.report;
-  const Prediction& prediction = report.run.prediction;
   const Efficiencies& efficiencies = report.efficiencies;
   Json waits = Json::array();
   for (const Wait& wait : report.run.waits)
@@ -135,32 +129,24 @@ Json report_json(const ReportDocument& document, size_t most_rows) {
   Json faults = report.faults ? Json::parse(findings_as_json(*report.faults, {}))["findings"] : Json();
   if (faults.size() > most_rows) faults.get_ref<Json::array_t&>().resize(most_rows);
 
-  return {{"trace", document.title},
-          {"simulated_time", prediction.simulated_time},
-          {"ranks", report.run.ranks.size()},
-          {"actions", prediction.actions},
-          {"messages", prediction.messages},
-          {"compute", prediction.mean.compute},
-          {"transfer", prediction.mean.transfer},
-          {"waiting", prediction.mean.waiting},
-          {"platform", report.scenario.description},
-          {"model", report.scenario.options.model == Model::flow ? "flow" : "loggp"},
-          {"profile", report.scenario.profile},
-          {"phase", report.scenario.options.phase ? Json(*report.scenario.options.phase) : Json()},
-          {"findings", findings_json(report)},
-          {"remarks", report.remarks},
-          {"waits", waits},
-          {"critical_path", path_json(report.run, most_rows)},
-          {"efficiency",
-           {{"parallel", efficiencies.parallel},
-            {"load_balance", efficiencies.load_balance},
-            {"serialisation", or_null(efficiencies.serialisation)},
-            {"transfer", or_null(efficiencies.transfer)}}},
-          {"sensitivity", sensitivity_json(report.sensitivity)},
-          {"traffic", traffic_json(report)},
-          {"faults", faults},
-          {"basis", report.basis},
-          {"warnings", document.warnings}};
+  Json json = {{"trace", document.title}};
+  json.update(prediction_json(report.run.prediction, report.scenario));
+  json.update({{"phase", report.scenario.options.phase ? Json(*report.scenario.options.phase) : Json()},
+               {"findings", findings_json(report)},
+               {"remarks", report.remarks},
+               {"waits", waits},
+               {"critical_path", path_json(report.run, most_rows)},
+               {"efficiency",
+                {{"parallel", efficiencies.parallel},
+                 {"load_balance", efficiencies.load_balance},
+                 {"serialisation", or_null(efficiencies.serialisation)},
+                 {"transfer", or_null(efficiencies.transfer)}}},
+               {"sensitivity", sensitivity_json(report.sensitivity)},
+               {"traffic", traffic_json(report)},
+               {"faults", faults},
+               {"basis", report.basis},
+               {"warnings", document.warnings}});
+  return json;
 }
 
 std::string base64(const unsigned char* bytes, size_t size) {
@@ -248,7 +234,7 @@ std::string report_as_json(const ReportDocument& document) {
   }
   Json& times = ranks["time"];
   for (const RankTime& rank : document.report.run.ranks) times.push_back(rank.end - rank.begin);
-  return dump(json, 2);
+  return json_text(json);
 }
 
 std::string report_as_page(const ReportDocument& document) {
@@ -262,7 +248,7 @@ std::string report_as_page(const ReportDocument& document) {
   };
   fill("/*STYLE*/", page_css);
   fill("/*SCRIPT*/", std::string(common_js) + timeline_data_js + timeline_js + traffic_js + page_js);
-  fill("/*DATA*/", inert(dump(json, -1)));
+  fill("/*DATA*/", inert(json_text(json, -1)));
   return page;
 }
 

@@ -3,23 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "export/escaping.h"
+#include "export/report/results.h"
 
 namespace ti {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 std::string column_name(const report::Axis& axis) {
   std::string name = axis.name;
   std::ranges::replace(name, '-', '_');
   return name;
-}
-
-Json split_json(const TimeSplit& split) {
-  return {{"compute", split.compute}, {"transfer", split.transfer}, {"waiting", split.waiting}};
 }
 
 Json side_json(const std::optional<report::LineChange::Side>& side) {
@@ -34,7 +28,7 @@ Json side_json(const std::optional<report::LineChange::Side>& side) {
 
 std::string with_warnings(Json json, const std::vector<std::string>& warnings) {
   json["warnings"] = warnings;
-  return json.dump(2, ' ', false, Json::error_handler_t::replace);
+  return json_text(json);
 }
 
 }  // namespace

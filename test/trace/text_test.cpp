@@ -387,6 +387,55 @@ TEST_F(Text, NeitherSpacingNorInterleavingChangesWhatIsRead) {
   }));
 }
 
+// Lines whose meaning has to be guessed from others, in a rank of two.
+std::string lossy_lines(Dice& dice, Rank rank) {
+  std::string me = std::to_string(rank);
+  std::string peer = std::to_string(1 - rank);
+  std::string text;
+  for (int round = 0; round < 3; ++round) {
+    int requests = 1 + dice.below(3);
+    for (int tag = 0; tag < requests; ++tag)
+      text += me + " irecv " + peer + " " + std::to_string(tag) + " 8 6|";
+    const char* endings[] = {" waitall ", " waitall ", " waitAny ", " testall "};
+    text += me + endings[dice.below(4)] + std::to_string(requests - dice.below(2)) + "|";
+    for (int lines = dice.below(30); lines > 0; --lines) text += me + " compute 1|";
+    if (dice.one_in(2)) text += me + " wait " + peer + " " + me + " 0|";
+    if (dice.one_in(4)) text += me + " send " + peer + " 8 0|";
+  }
+  return text;
+}
+
+std::string with_comments(Dice& dice, const std::string& lines) {
+  auto filler = [&] {
+    std::string text;
+    while (dice.one_in(3)) {
+      if (dice.one_in(2))
+        text += "# 0 wait 1 0 0 " + std::string(dice.one_in(20) ? 40000 : dice.below(700), 't');
+      text += dice.one_in(2) ? "|" : " \t|";
+    }
+    return text;
+  };
+  std::string text = filler();
+  for (char letter : lines)
+    text += letter != '|' ? std::string(1, letter) : (dice.one_in(9) ? " \t|" : "|") + filler();
+  return text;
+}
+
+TEST_F(Text, CommentsAndBlankLinesChangeNothing) {
+  EXPECT_TRUE(rc::check([&] {
+    Dice dice;
+    std::string ranks[] = {lossy_lines(dice, 0), lossy_lines(dice, 1)};
+    Reading plain = read(ranks[0] + ranks[1]);
+    for (Rank rank : {0, 1}) write("files/" + std::to_string(rank), with_comments(dice, ranks[rank]));
+    for (const Reading& commented :
+         {read(with_comments(dice, ranks[0] + ranks[1])), read_path(folder_ + "/files"),
+          read_path(write("index", with_comments(dice, "files/0|files/1|")))}) {
+      RC_ASSERT(commented.text == plain.text);
+      RC_ASSERT(commented.warnings.size() == plain.warnings.size());
+    }
+  }));
+}
+
 // Any valid action, whether or not a recording would have it.
 class RandomActions {
  public:

@@ -196,7 +196,7 @@ class CleanLineReader {
   }
 
   [[gnu::always_inline]] static bool read_waitall(CleanCursor& in, RankState& state, Action& action) {
-    if (!state.waitall_ends_all || state.named_requests || state.rare_state != nullptr) return false;
+    if (!state.has_only_plain_waitalls() || state.rare_state != nullptr) return false;
     uint64_t listed = 0;
     if (!in.line_end() && !(in.small_field(listed) && in.line_end() && listed >= state.pending.size()))
       return false;

@@ -119,18 +119,26 @@ std::unique_ptr<Layout> from_file(const std::string& path, Definitions& definiti
                   : shared_file_layout(path, std::move(spool), definitions);
 }
 
-// Empty for a file that has none near its start, or that cannot be read.
+// Empty for a file that has none, or that cannot be read. Reads no further than that line.
 std::string first_entry(const std::string& path) {
-  std::string head;
+  std::string line;
+  auto take = [&](std::string_view piece) {
+    for (char letter : piece) {
+      if (letter == '\n' && (line.empty() || line[0] == '#'))
+        line.clear();
+      else if (letter == '\n' || line.size() >= PATH_MAX)
+        return false;
+      else if (line.empty() ? !is_blank(letter) : line[0] != '#')
+        line += letter;
+    }
+    return true;
+  };
   try {
-    stream_text_file(path, UINT64_MAX, [&](std::string_view piece) { return (head += piece).empty(); });
+    stream_text_file(path, UINT64_MAX, take);
   } catch (const InputError&) {
     return {};
   }
-  for (std::string_view rest = head; !rest.empty();)
-    if (std::string_view line = trim(take_until(rest, '\n')); !line.empty() && line[0] != '#')
-      return std::string(line.substr(0, PATH_MAX));
-  return {};
+  return line == "#" ? "" : std::string(trim(line));
 }
 
 std::vector<std::string> files_in(const std::string& folder) {

@@ -239,9 +239,9 @@ void Interpreter::wait_or_test_numbered(Action& action, RankState& state) {
 void Interpreter::wait_all(Line& line, RankState& state) {
   uint64_t maybe_ended = state.rare_state != nullptr ? state.rare().waitany_calls + state.rare().tests : 0;
   KeyCounts kept;
-  bool ends_all = !state.named_requests &&
-                  (state.waitall_ends_all || (std::cmp_equal(line.listed, state.pending.size()) &&
-                                              !Lookahead::may_name_request_soon(state.lines)));
+  bool ends_all = state.has_only_plain_waitalls() ||
+                  (!state.named_requests && std::cmp_equal(line.listed, state.pending.size()) &&
+                   !Lookahead::names_request_soon(state.lines));
   if (!ends_all) kept = lookahead_.fate_of(state.pending.counts(), state.lines).named;
   if (!kept.empty() && survey_.simgrid_replays()) kept.clear();
   if (!kept.empty()) warn_of_loss(state, lost_waitall);

@@ -3,14 +3,14 @@
 #include <fmt/core.h>
 
 #include "support/error.h"
+#include "support/text_file.h"
 #include "trace/text/fields.h"
 
 namespace ti::text {
 namespace {
 
 void refuse_binary(std::string_view text) {
-  if (text.find('\0') != text.npos)
-    throw SyntaxError("the line has a zero byte: the file is damaged, or not text");
+  if (text.find('\0') != text.npos) throw SyntaxError(fmt::format("the line {}", has_zero_byte));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "trace/text/lookahead.h"
 
+#include "support/text.h"
 #include "trace/text/fields.h"
 
 namespace ti::text {
@@ -8,6 +9,7 @@ namespace {
 // With these bounds no line is read more than a few times.
 constexpr int max_lines = 10000;
 constexpr int max_rounds = 8;
+constexpr int lines_soon = 20;
 
 bool is_call(const Line& line) {
   return line.action.kind != Kind::compute && line.action.kind != Kind::sleep &&
@@ -59,14 +61,13 @@ Lookahead::Fate Lookahead::fate_of(KeyCounts pending, const RankLines& lines) {
   return fate;
 }
 
-bool Lookahead::may_name_request_soon(const RankLines& lines) {
-  constexpr size_t reach = 512;
-  FileWindow ahead = lines.window.fork();
-  ahead.ensure(reach);
-  std::string_view text = ahead.unread().substr(0, reach);
-  for (char last_letter : {'t', 'T'})
-    for (size_t at = text.find(last_letter); at != text.npos; at = text.find(last_letter, at + 1))
-      if (at + 1 < text.size() && is_blank(text[at + 1])) return true;
+bool Lookahead::names_request_soon(const RankLines& lines) {
+  RankLines ahead = lines.fork();
+  std::string_view text;
+  for (int count = 0; count < lines_soon && ahead.next(text); ++count) {
+    std::string_view name = take_word(text);
+    if (name.size() == 4 && (lower_case(name) == "wait" || lower_case(name) == "test")) return true;
+  }
   return false;
 }
 

@@ -20,8 +20,8 @@ class Lookahead {
   };
   Fate fate_of(KeyCounts pending, const RankLines& lines);
 
-  // Whether the next twenty lines or so may have a wait or a test. It costs far less than parsing them.
-  static bool may_name_request_soon(const RankLines& lines);
+  // Whether the rank's next twenty lines have a wait or a test. It costs far less than parsing them.
+  static bool names_request_soon(const RankLines& lines);
 
   // Whether the next call, compute aside, could belong to the same loop of polls.
   bool goes_on_polling(const RankLines& lines);

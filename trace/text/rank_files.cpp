@@ -53,10 +53,7 @@ class RankFiles : public Layout {
   Rank ranks() const override { return static_cast<Rank>(files_.size()); }
   bool is_one_file() const override { return false; }
 
-  std::string file_of(Rank rank) const override {
-    std::string found = renamed_ ? existing_variant(files_[rank].path) : "";
-    return found.empty() ? files_[rank].path : found;
-  }
+  std::string file_of(Rank rank) const override { return files_[rank].path; }
 
   RankLines lines_of(Rank rank, size_t capacity) const override {
     const RankFile& named = files_[rank];
@@ -68,7 +65,6 @@ class RankFiles : public Layout {
       if (found.empty())
         throw InputError(index_, named.line,
                          fmt::format("the file of rank {} is missing: {}", rank, named.path));
-      renamed_ = true;
       return open(found, rank, capacity);
     }
   }
@@ -92,7 +88,6 @@ class RankFiles : public Layout {
   std::string index_;
   std::vector<RankFile> files_;
   mutable Spool spool_;
-  mutable std::atomic<bool> renamed_ = false;
 };
 
 }  // namespace
@@ -102,12 +97,8 @@ std::unique_ptr<Layout> rank_files_layout(std::string index, std::vector<RankFil
 }
 
 std::string existing_variant(const std::string& path) {
-  auto exists = [](const std::string& name) { return file_kind(name) == FileKind::regular; };
-  if (exists(path)) return path;
-  for (std::string ending : {".gz", ".zst"}) {
-    std::string other = path.ends_with(ending) ? path.substr(0, path.size() - ending.size()) : path + ending;
-    if (exists(other)) return other;
-  }
+  for (const char* ending : {"", ".gz", ".zst"})
+    if (file_kind(path + ending) == FileKind::regular) return path + ending;
   return {};
 }
 

@@ -16,7 +16,7 @@ struct RankFile {
 // A file for each rank, in order. None is touched before its rank is read.
 std::unique_ptr<Layout> rank_files_layout(std::string index, std::vector<RankFile> files);
 
-// `path`, or what it became when it was compressed or decompressed. Empty if there is no such file.
+// `path`, or what it became when it was compressed. Empty if there is no such file.
 std::string existing_variant(const std::string& path);
 
 }  // namespace ti::text

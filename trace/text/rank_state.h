@@ -27,6 +27,8 @@ struct alignas(64) RankState {
   };
 
   Rare& rare() { return *(rare_state != nullptr ? rare_state : rare_state = std::make_unique<Rare>()); }
+  // While a waitall has ended all that was pending and no line has named a request, none reads ahead.
+  bool has_only_plain_waitalls() const { return waitall_ends_all && !named_requests; }
 
   PendingKeys pending;
   const Datatype* default_type = &byte_type;
@@ -36,7 +38,6 @@ struct alignas(64) RankState {
   // The rank's digits, as the first bytes of a word, if its lines start with them and they fit.
   uint64_t prefix = 0;
   uint8_t prefix_size = 0;
-  // While a waitall has ended all that was pending and no line has named a request, none reads ahead.
   bool waitall_ends_all = false;
   bool named_requests = false;
   bool initialized = false;

@@ -18,6 +18,14 @@ constexpr uint64_t max_piped = uint64_t{64} << 30;
 // Fixed, so that the answer does not depend on the size of a buffer.
 constexpr size_t head_size = 1024;
 
+// Whether the first line is printable ASCII, and ends as the line reader expects. What starts otherwise is
+// left to the libraries.
+bool starts_plainly(std::string_view head) {
+  auto end = std::ranges::find_if(head, [](char c) { return (c < ' ' || c > '~') && c != '\t'; });
+  std::string_view rest(end, head.end());
+  return rest.empty() ? head.size() < head_size : rest.starts_with('\n') || rest.starts_with("\r\n");
+}
+
 }  // namespace
 
 FileWindow Spool::open(const std::string& path, size_t capacity) {
@@ -27,7 +35,7 @@ FileWindow Spool::open(const std::string& path, size_t capacity) {
 
 FileWindow Spool::plain(FileWindow window, const std::string& path, size_t capacity) {
   window.ensure(head_size);
-  return needs_decoding(window.unread().substr(0, head_size)) ? copy_of(path, capacity) : std::move(window);
+  return starts_plainly(window.unread().substr(0, head_size)) ? std::move(window) : copy_of(path, capacity);
 }
 
 FileWindow Spool::part(const std::string& path, uint64_t begin, uint64_t end, size_t capacity) {

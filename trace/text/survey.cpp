@@ -32,10 +32,16 @@ std::optional<bool> shows_tags(const std::vector<std::string_view>& words) {
   return fields > 2;
 }
 
+// Whether the converter's mark is among the comments before the first action.
 bool starts_converted(const RankLines& lines) {
   FileWindow window = lines.window.fork();
-  window.ensure(64);
-  return is_converter_mark(window.unread());
+  try {
+    for (std::string_view line; next_line(window, line) && (line.empty() || line[0] == '#');)
+      if (is_converter_mark(line)) return true;
+  } catch (const SyntaxError&) {
+    return false;  // Reading the line reports it, with its number.
+  }
+  return false;
 }
 
 bool posts_request(const Action& action) { return action.has(flag::nonblocking); }
