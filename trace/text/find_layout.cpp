@@ -47,9 +47,9 @@ struct Relocation {
   std::string from;  // A start of the names that is dropped.
   std::string to;
 
-  std::string apply(const std::string& name) const {
-    if (!name.starts_with(from) || (from.empty() && name.starts_with('/'))) return name;
-    return to + name.substr(from.size());
+  std::string apply(std::string name) const {
+    if (name.starts_with(from) && !(from.empty() && name.starts_with('/'))) name.replace(0, from.size(), to);
+    return name;
   }
 };
 
@@ -98,7 +98,7 @@ std::unique_ptr<Layout> from_index(const std::string& index, Spool& spool, Defin
           fmt::format("{} is neither an action ('RANK NAME FIELDS') nor a file that exists, "
                       "beside this index or from the working directory",
                       quote(line)));
-    files.push_back({way->apply(name), number});
+    files.push_back({way->apply(std::move(name)), number});
     return true;
   });
   if (std::all_of(files.begin(), files.end(),

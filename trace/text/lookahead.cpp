@@ -1,6 +1,7 @@
 #include "trace/text/lookahead.h"
 
 #include "support/text.h"
+#include "trace/text/clean_line.h"
 #include "trace/text/fields.h"
 
 namespace ti::text {
@@ -14,6 +15,25 @@ constexpr int lines_soon = 20;
 bool is_call(const Line& line) {
   return line.action.kind != Kind::compute && line.action.kind != Kind::sleep &&
          line.form->special != Special::location;
+}
+
+// Every rank asks names_request_soon() once, which shows in a short trace of many ranks. So this gives the
+// usual answer from the buffer, if the lines are clean and the rank's own, and no name is four letters that
+// end in 't'.
+bool clean_lines_name_nothing(const RankLines& lines) {
+  std::string_view text = lines.window.unread();
+  for (int count = 0; count < lines_soon; ++count) {
+    CleanCursor in(text.data());
+    uint64_t rank = 0;
+    if (!in.number(rank) ||
+        (lines.mode != RankLines::Mode::numbered && std::cmp_not_equal(rank, lines.rank)) || !in.skip(" ") ||
+        is_blank(in.at[0]) || ((in.at[3] | ' ') == 't' && in.at[4] <= ' '))
+      return false;
+    size_t end = text.find('\n');
+    if (end == text.npos) return false;
+    text.remove_prefix(end + 1);
+  }
+  return true;
 }
 
 }  // namespace
@@ -62,6 +82,7 @@ Lookahead::Fate Lookahead::fate_of(KeyCounts pending, const RankLines& lines) {
 }
 
 bool Lookahead::names_request_soon(const RankLines& lines) {
+  if (clean_lines_name_nothing(lines)) return false;
   RankLines ahead = lines.fork();
   std::string_view text;
   for (int count = 0; count < lines_soon && ahead.next(text); ++count) {

@@ -74,11 +74,12 @@ class RankFiles : public Layout {
     RankLines lines{.rank = rank, .layout = this};
     File file = File::open(path);
     uint64_t size = file.size();
-    FileWindow window(path, 0, size, capacity);
+    FileWindow window;
     if (size > capacity && spare_descriptors() > 0) {
       lines.file = keep_open(std::move(file));
       window = FileWindow(*lines.file, 0, size, capacity);
     } else {
+      window = FileWindow(path, 0, size, capacity);
       window.refill_from(file);
     }
     lines.window = spool_.plain(std::move(window), path, capacity);
