@@ -11,7 +11,5 @@ inline constexpr uint64_t max_platform_bytes = 256 << 20;  // Of an XML file or 
 inline constexpr uint64_t max_name_length = 1024;
 inline constexpr uint64_t max_hostfile_line = 64 << 10;
 inline constexpr int max_zone_depth = 64;
-// Floyd's algorithm takes cubic time. Dijkstra routing has no such limit.
-inline constexpr uint32_t max_floyd_members = 4096;
 
 }  // namespace ti
