@@ -19,35 +19,12 @@ struct ReplayControl {
   ProcessGroup* processes = nullptr;
   Observer* observer = nullptr;
   std::function<void(double share_done)> progress;
-
-  // Every standard-mode send waits for its receive, as MPI allows.
-  bool no_buffering = false;
-  // Faults of the program do not throw: mismatched messages go through, and stuck ranks are in the result.
-  bool tolerate_faults = false;
 };
 
 struct TimeSplit {
   double compute = 0;
   double transfer = 0;
   double waiting = 0;
-};
-
-struct StuckRank {
-  // A message that it waits for.
-  struct Need {
-    bool is_send = false;
-    Traffic traffic = Traffic::point_to_point;
-    Rank peer = 0;  // A world rank or any_source.
-    int32_t tag = 0;
-    std::string where;  // Of the call that posted it.
-  };
-
-  Rank rank = 0;
-  uint64_t action = 0;  // Counts the rank's actions from 0.
-  Site site;            // With the call's name, even if the location is unknown.
-  std::string doing;    // describe()
-  std::string where;
-  std::vector<Need> needs;
 };
 
 struct Prediction {
@@ -66,11 +43,11 @@ struct Prediction {
   uint64_t timing_dependent_calls = 0;  // Tests, polls and choices among requests.
   double timed_compute_share = 0;       // With counted work, the share of compute that a clock measured.
 
-  bool complete = true;          // False if the trace holds only a part of its run.
-  std::vector<StuckRank> stuck;  // Only with tolerate_faults.
+  bool complete = true;  // False if the trace holds only a part of its run.
 };
 
-// Throws ProgramFault for a deadlock or a mismatch, and InputError. Every process of a group gets the result.
+// Throws ProgramFault for a deadlock or a mismatch, and InputError. A trace that is cut off is replayed as
+// far as it goes. Every process of a group gets the result.
 Prediction replay(const Trace& trace, const Scenario& scenario, Warnings& warnings,
                   const ReplayControl& control = {});
 

@@ -140,12 +140,9 @@ Machine load_machine(const ScenarioOptions& options, const ProfileChoice& profil
   return machine;
 }
 
-// A rendezvous crosses the network three times: the request, the answer, and then the data. A platform with
-// latency factors of its own has that in them.
 void finish_protocol(Protocol& protocol, const ScenarioOptions& options, const Profile& profile) {
   if (options.eager_limit) protocol.set_eager_limit(*options.eager_limit);
-  if (&profile != &simgrid_profile && protocol.latency_factor.steps.empty())
-    protocol.latency_factor.steps = {{static_cast<double>(protocol.eager_below - 1 + protocol.envelope), 3}};
+  protocol.handshake = &profile != &simgrid_profile;
 }
 
 const Profile& choose_profile(const ScenarioOptions& options, const TraceInfo& trace) {

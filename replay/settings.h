@@ -1,6 +1,7 @@
 // The constants of the network models, under the names that --cfg and <config> give them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -50,6 +51,8 @@ struct Protocol {
   int64_t detached_below = 65536;
   // A smaller message leaves without waiting for its receive: smpi/async-small-thresh.
   int64_t eager_below = 0;
+  // A larger one finds its receive by a request and an answer. In SimGrid it knows at once.
+  bool handshake = false;
   SizeCosts send_overhead;   // smpi/os
   SizeCosts isend_overhead;  // smpi/ois
   SizeCosts recv_overhead;   // smpi/or
@@ -78,6 +81,7 @@ struct Settings {
   Protocol network;
   std::optional<Protocol> within_host;        // If it differs from `network`.
   std::vector<HostOverheads> host_overheads;  // Indexed by Host::properties; may be empty.
+  std::optional<double> fixed_overhead;       // Of every send and receive, in place of all those.
 
   double weight_s = 8775;       // network/weight-S
   double tcp_gamma = 4194304;   // network/TCP-gamma
@@ -106,6 +110,9 @@ struct Settings {
   double copy_seconds_per_byte = 0;    // Of a collective's own copies.
   std::optional<double> work_rate;     // Counted operations a second on one core.
   bool calibrated = false;             // The platform was measured by `ti calibrate`.
+
+  // How long a sleep of `seconds` lasts.
+  double sleep(double seconds) const { return seconds <= 0 ? 0 : std::max(seconds, precision); }
 
   // For a Step::Op::reduce or a Step::Op::copy.
   double seconds_to(Step::Op op, int64_t bytes) const {

@@ -54,6 +54,7 @@ struct Action {
   // Small, and used again once its request has ended.
   int32_t request = no_request;
   Rank root = 0;
+  int32_t level = 0;  // MPI_Pcontrol's.
   Side send;
   Side recv;
   int64_t received = unknown_size;  // The bytes that arrived, where known.
@@ -69,6 +70,14 @@ struct Action {
 
   bool has(uint16_t bits) const { return (flags & bits) != 0; }
 };
+
+// The native and the packed format have one slot for both.
+inline int32_t root_or_level(const Action& action) {
+  return action.kind == Kind::phase ? action.level : action.root;
+}
+inline void set_root_or_level(Action& action, int32_t value) {
+  (action.kind == Kind::phase ? action.level : action.root) = value;
+}
 
 // Whether a collective has a count for each peer in Lists, and not one for all in its Side.
 inline bool lists_send_counts(Collective kind, bool is_root) {

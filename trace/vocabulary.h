@@ -23,7 +23,7 @@ enum class Kind : uint8_t {
   rma,         // rma; send.peer is the target, send goes there and recv comes back; comm is the window
   epoch,       // epoch; send.peer is the target, lists->destinations the group; comm is the window
   io,          // amount: seconds; send is written, recv is read; comm is the file
-  phase,       // root: MPI_Pcontrol's level
+  phase,       // level
   local,       // a call with no message; amount: flops, or nanoseconds in a recording, of work inside it
   create,      // object; request numbers it among the rank's live objects of that kind
   destroy,     // as create

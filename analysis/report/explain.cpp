@@ -82,7 +82,7 @@ class Explainer : public Observer {
     release_compute(rank, place);
     track.line = static_cast<uint32_t>(action.line);
     track.history = {track.history.step, time, {rank, place, track.line}, place};
-    if (action.kind == Kind::phase && phase_) track.counted = action.root == *phase_;
+    if (action.kind == Kind::phase && phase_) track.counted = action.level == *phase_;
     if (track.counted && !action.has(flag::continued))
       totals.calls += action.kind == Kind::poll ? action.send.count : 1;
   }

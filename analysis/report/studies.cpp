@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "replay/node/nodes.h"
 #include "support/error.h"
 
 namespace ti::report {
@@ -19,15 +20,6 @@ std::optional<double> predict(const Trace& trace, const Scenario& scenario) {
   } catch (const ProgramFault&) {
     return std::nullopt;
   }
-}
-
-bool has_crowded_hosts(const Scenario& scenario) {
-  if (int32_t cores = scenario.settings.shared_cores; cores > 0)
-    return std::ssize(*scenario.host_of_rank) > cores;
-  const std::vector<Host>& hosts = scenario.platform->hosts();
-  std::vector<int32_t> ranks_on(hosts.size());
-  return std::ranges::any_of(*scenario.host_of_rank,
-                             [&](HostId host) { return ++ranks_on[host] > hosts[host].cores; });
 }
 
 Scenario changed(Scenario scenario, Sensitivity::Change change) {
@@ -95,7 +87,7 @@ std::optional<double> time_on_ideal_network(const Trace& trace, const Scenario& 
   }
 
   // With nothing to contend for, the faster model will do, unless ranks contend for cores.
-  if (!has_crowded_hosts(scenario)) ideal.options.model = Model::loggp;
+  if (!node::Nodes(scenario).any_crowded()) ideal.options.model = Model::loggp;
   ideal.options.loggp = {.latency = 0, .gap_per_byte = 0};
   ideal.latency_scale = 0;
   ideal.bandwidth_scale = 1e12;

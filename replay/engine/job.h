@@ -1,5 +1,6 @@
 #pragma once
 
+#include "replay/node/nodes.h"
 #include "replay/replay.h"
 
 namespace ti::engine {
@@ -11,6 +12,7 @@ struct Job {
   const ReplayControl& control;
   Warnings& warnings;
   semantics::CollectiveIoTimes& io_times;
+  const node::Nodes& nodes;
 };
 
 }  // namespace ti::engine

@@ -6,7 +6,7 @@
 #include <span>
 #include <tuple>
 
-#include "replay/engine/primitive.h"
+#include "support/inline.h"
 
 namespace ti::engine {
 
@@ -28,7 +28,8 @@ TI_INLINE void in_stages(std::span<const Item> items, Stages... stages) {
     return;
   }
   for (size_t front = 0; front < items.size() + last * lead; ++front) {
-    // Wraps round to a large number until a stage has its first item.
+    // Each stage is `lead` items behind the one before. Until it has its first item, the index wraps round to
+    // a number that is out of range.
     size_t index = front + lead;
     ((index -= lead, index < items.size() ? stages(items[index]) : void()), ...);
   }

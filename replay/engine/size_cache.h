@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "replay/engine/primitive.h"
 #include "replay/settings.h"
+#include "support/inline.h"
 
 namespace ti::engine {
 

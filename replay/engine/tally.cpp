@@ -59,11 +59,10 @@ class Archive {
   void field(Warnings::Entry& entry) { fields(entry.where, entry.count, entry.order, entry.concern); }
   void field(StuckRank::Need& need) { fields(need.is_send, need.traffic, need.peer, need.tag, need.where); }
   void field(StuckRank& stuck) {
-    fields(stuck.rank, stuck.action, stuck.site.call, stuck.site.file, stuck.site.line, stuck.site.function,
-           stuck.doing, stuck.where, stuck.needs);
+    fields(stuck.rank, stuck.doing, stuck.where, stuck.needs, stuck.names_its_need, stuck.might_return);
   }
   void field(Tally& tally) {
-    fields(tally.counts, tally.phases, tally.stuck, tally.strays, tally.failure, tally.error);
+    fields(tally.counts, tally.phases, tally.stuck, tally.cut_off, tally.strays, tally.failure, tally.error);
   }
 
   std::string bytes_;
@@ -87,6 +86,7 @@ void Tally::merge(Tally other) {
   }
   for (auto [level, seconds] : other.phases) phases[level] = std::max(phases[level], seconds);
   stuck.insert(stuck.end(), other.stuck.begin(), other.stuck.end());
+  cut_off.insert(cut_off.end(), other.cut_off.begin(), other.cut_off.end());
   strays.insert(strays.end(), other.strays.begin(), other.strays.end());
   if (other.failure > failure) {
     failure = other.failure;

@@ -24,7 +24,27 @@ class ExactSum {
   __int128 ticks_ = 0;
 };
 
+struct StuckRank {
+  // A message that it waits for.
+  struct Need {
+    bool is_send = false;
+    Traffic traffic = Traffic::point_to_point;
+    Rank peer = 0;  // A world rank or any_source.
+    int32_t tag = 0;
+    std::string where;  // Of the call that posted it.
+  };
+
+  Rank rank = 0;
+  std::string doing;  // describe()
+  std::string where;
+  std::vector<Need> needs;
+  bool names_its_need = false;  // `doing` has the peer and the tag.
+  bool might_return = false;    // The run ended in a choice among requests, of which one is complete.
+};
+
 struct Tally {
+  static constexpr size_t most_strays = 8;
+
   struct Counts {
     ExactSum compute, transfer, waiting;
     ExactSum counted_compute, timed_compute;
@@ -43,6 +63,7 @@ struct Tally {
   Counts counts;
   std::map<int32_t, double> phases;
   std::vector<StuckRank> stuck;
+  std::vector<Rank> cut_off;  // Those whose traces end before MPI_Finalize, in a trace that is incomplete.
   // Messages of collectives that nothing received: the ranks disagree about a call.
   std::vector<std::string> strays;
   Failure failure = Failure::none;

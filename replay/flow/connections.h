@@ -7,18 +7,18 @@
 #include <algorithm>
 #include <vector>
 
-#include "replay/engine/post.h"
 #include "replay/flow/sharing.h"
+#include "trace/definitions.h"
 
 namespace ti::flow {
 
+struct Way {
+  Rank from;
+  Rank to;
+};
+
 class Connections {
  public:
-  struct Way {
-    Rank from;
-    Rank to;
-  };
-
   // For a flow whose latency is over. False if it has to wait its turn.
   bool enter(Way way, FlowId flow) {
     if (flow >= next_.size()) next_.resize(flow + 1);
@@ -36,9 +36,9 @@ class Connections {
 
   // How long a message sent `now` waits for its destination, which needs `seconds` to accept its first one.
   // A rank that has sent one needs no time.
-  double wait_to_connect(const engine::Post& post, double seconds, double now) {
-    connected_at_[post.source] = now;
-    return std::max(connected_at_.try_emplace(post.destination, now + seconds).first->second - now, 0.0);
+  double wait_to_connect(Way way, double seconds, double now) {
+    connected_at_[way.from] = now;
+    return std::max(connected_at_.try_emplace(way.to, now + seconds).first->second - now, 0.0);
   }
 
   // How long a flow that needs `seconds` of the wire waits for all that its sender has queued. A busy

@@ -1,18 +1,14 @@
-// The flow model. Each turn of its loop is one instant: flows end, others turn active, the lanes that can go
-// on run until they stop, and the links are shared anew. Events less than the precision apart share an
-// instant.
+// The flow model runs everything in time order. Each turn of its loop is one instant: flows end, others turn
+// active, the lanes that can go on run until they stop, and the links are shared anew. Events less than the
+// precision apart share an instant.
 
 #include "replay/flow/flow_model.h"
 
 #include "replay/engine/executor.h"
-#include "replay/engine/size_cache.h"
-#include "replay/flow/buckets.h"
-#include "replay/flow/connections.h"
-#include "replay/flow/cores.h"
-#include "replay/flow/delay_lines.h"
-#include "replay/flow/path.h"
+#include "replay/flow/network.h"
 #include "replay/flow/send_load.h"
 #include "replay/flow/streams.h"
+#include "replay/node/shared_cores.h"
 #include "support/error.h"
 
 namespace ti::flow {
@@ -20,302 +16,215 @@ namespace {
 
 using namespace engine;
 
-struct SizeEffects {
-  double latency_factor = 1;
-  double amount = 0;  // The bytes that its share of the links has to carry.
-
-  static SizeEffects of(const Protocol& protocol, int64_t bytes) {
-    auto size = static_cast<double>(bytes + protocol.envelope);
-    return {protocol.latency_factor.at(size), size / protocol.bandwidth_factor.at(size)};
-  }
-};
-
-class FlowModel : public Executor<FlowModel> {
+class FlowModel : public Part {
  public:
+  static constexpr bool in_time_order = true;
+  static constexpr bool limits_receivers = false;
+
   explicit FlowModel(const Job& job)
-      : Executor(job, 0, job.trace.info().ranks),
-        paths_(job.scenario),
-        sharing_(job.scenario.platform->links(), job.scenario.bandwidth_scale),
-        cores_(job.scenario),
-        buckets_(job.scenario),
-        streams_(*this, settings_, end_) {}
+      : Part(job, 0, job.trace.info().ranks),
+        network_(job.scenario),
+        cores_(job.nodes),
+        streams_(*this, settings, lanes.end()) {}
 
   void simulate() {
     while (true) {
       run_lanes();
-      sharing_.solve(now_);
-      now_ = std::min({timers_.earliest(), latent_.next_end(), sharing_.next_end(), cores_.next_end()});
-      if (now_ == never) break;
+      double next = std::min({network_.next_event(now_), timers_.earliest(), cores_.next_end()});
+      if (next == never && let_other_threads_go_on(*this, now_)) continue;
+      if (next == never) break;
+      assert(next >= now_ * (1 - 1e-12) && "no event lies in the past, but for rounding");
+      now_ = next;
       // Late in a long run, the precision is below that of the clock.
-      double horizon = now_ + settings_.precision;
+      double horizon = now_ + settings.precision;
       fire_events(horizon > now_ ? horizon : std::nextafter(now_, never));
     }
-    if (!timers_.empty() || !cores_.idle() || flows_under_way_ != 0)
+    if (!timers_.empty() || !cores_.idle() || !network_.idle())
       throw InputError("the predicted time overflows; check the platform's speeds and the trace's amounts");
   }
 
-  static constexpr bool absorbs = false;
-  static void absorb(Lane& /*lane*/, Post& /*recv*/) {}
-  static bool in_turn(Lane& /*lane*/, bool /*for_wildcard*/) { return true; }
-  // SimGrid keeps one count for all ranks.
-  Backoff& backoff(RankState& /*rank*/) { return backoff_; }
+  double latency(Rank from, Rank to) { return network_.latency({from, to}); }
+  static void reserve(Lane& /*lane*/, Post& /*post*/) {}
+  static double take_in(Lane& /*lane*/, Post& recv) { return recv.done; }
+
+  void carry(Post* post, const Protocols::Size& size) {
+    if (streams_.carries(post)) return streams_.matched(post, now_);
+    const Protocol& protocol = protocol_of(*post);
+    const Path& path = network_.path(way_of(*post));
+    post->latency += wait_to_connect(*post, protocol);
+    // A request may have been on its way for a while.
+    double latency = post->ready < now_ ? post->latency - (now_ - post->ready) : post->latency;
+    double amount = go_on_wire(post, protocol, path, size.amount, latency);
+    launch_on(path, {post, way_of(*post)}, protocol.one_queue && post->is(trait::eager), amount, latency);
+  }
 
   bool delay(Lane& lane, Activity activity, double until) {
     if (until <= now_) {
-      spend(lane, activity, until);
+      lanes.spend(lane, activity, until);
       return true;
     }
+    if (job.nodes.competes(lane.rank, activity)) return compete(lane, activity, until - now_);
     lane.activity = activity;
-    if (settings_.crowded_overhead > 0 && activity == Activity::overhead && cores_.is_crowded(lane.rank))
-      cores_.start(&lane, (until - now_) * settings_.crowded_overhead, now_);
-    else
-      timers_.push(until, &lane);
+    timers_.push(until, &lane);
     return false;
   }
 
   bool compute(Lane& lane, double seconds) {
     seconds = send_load_.stretch(lane.rank, now_, seconds);
-    if (!cores_.is_crowded(lane.rank)) return delay(lane, Activity::compute, lane.clock + seconds);
-    lane.activity = Activity::compute;
-    cores_.start(&lane, seconds, now_);
-    return false;
+    if (job.nodes.competes(lane.rank, Activity::compute)) return compete(lane, Activity::compute, seconds);
+    return delay(lane, Activity::compute, lane.clock + seconds);
   }
 
+  static bool in_turn(Lane& /*lane*/, bool /*for_wildcard*/) { return true; }
+  static void spawned(Lane& /*parent*/, Lane& /*lane*/) {}
+
   bool send(Lane& /*lane*/, Post* send) {
-    ++tally_.counts.messages;
-    send->partner = match_send(send);
-    if (streams_.in_use() && !send->is(trait::eager) && protocol_of(*send).send_buffer > 0)
-      begin_stream(send);
-    else if (send->partner != nullptr || send->is(trait::eager))
-      begin_flow(send);
+    if (streams_.in_use() && !send->is(trait::eager)) begin_stream(send);
+    offer(*this, send);
     return true;
   }
 
   void recv(Post* recv) {
-    if (worth_prefetching() && recv->source >= 0) expect_send_to(recv->source);
-    Post* send = match_recv(recv);
-    if (send == nullptr) return;
-    send->partner = recv;
-    if (send->is(trait::arrived))
-      deliver(send, send->arrival);
-    else if (streams_.carries(send))
-      streams_.matched(send, now_);
-    else if (!send->is(trait::eager))
-      begin_flow(send);
-  }
-
-  void one_sided(Lane& /*lane*/, Post* post) {
-    ++tally_.counts.messages;
-    begin_flow(post);
+    if (worth_prefetching && recv->source >= 0) expect_send_to(recv->source);
+    receive(*this, recv);
   }
 
  private:
   friend class Streams<FlowModel>;
+  using Flow = Network<Post*>::Flow;
 
+  static Way way_of(const Post& post) { return {post.source, post.destination}; }
   const Protocol& protocol_of(const Post& post) const {
-    return costs_.protocol(post.source, post.destination);
-  }
-  const Path& path_between(Rank from, Rank to) {
-    return paths_.find(costs_.host_of(from), costs_.host_of(to));
+    return protocols.between(post.source, post.destination);
   }
 
-  double latency_of(const Post& send) override { return envelope_latency(send.source, send.destination); }
-
-  double envelope_latency(Rank source, Rank destination) {
-    const Protocol& protocol = costs_.protocol(source, destination);
-    return path_between(source, destination).latency *
-               protocol.latency_factor.at(static_cast<double>(protocol.envelope)) +
-           job_.scenario.added_latency;
+  bool compete(Lane& lane, Activity activity, double seconds) {
+    lane.activity = activity;
+    cores_.start(&lane, job.nodes.group_of(lane.rank), job.nodes.work(activity, seconds), now_);
+    return false;
   }
 
   // A rank mostly goes on to send to those that it receives from.
   void expect_send_to(Rank peer) {
-    prefetch(&state_of(peer).sends_to_it);
-    prefetch(&state_of(peer).receives);
-    if (const Post* first = state_of(std::exchange(expected_peer_, peer)).receives.front()) prefetch(first);
+    prefetch(&lanes.of(peer).sends_to_it);
+    prefetch(&lanes.of(peer).receives);
+    if (const Post* first = lanes.of(std::exchange(expected_peer_, peer)).receives.front()) prefetch(first);
   }
 
   void run_lanes() {
-    auto resume = [this](Lane* lane) __attribute__((always_inline)) {
+    auto wake = [this](Lane* lane) __attribute__((always_inline)) {
       if (lane->activity != Activity::blocked)
-        spend(*lane, std::exchange(lane->activity, Activity::blocked), now_);
+        lanes.spend(*lane, std::exchange(lane->activity, Activity::blocked), now_);
       if (streams_.in_use() && lane->settling) streams_.woke(lane->rank, now_);
-      run(*lane);
+      engine::run(*this, *lane);
       if (streams_.in_use() && lane->activity != Activity::overhead) streams_.left_its_calls(lane->rank);
     };
     // Running a lane can wake others.
-    while (!runnable_.empty()) {
-      running_.swap(runnable_);
-      runnable_.clear();
-      if (worth_prefetching())
+    while (!posts.runnable.empty()) {
+      running_.swap(posts.runnable);
+      posts.runnable.clear();
+      if (worth_prefetching)
         in_stages<Lane*>(
             running_, [this](Lane* lane) { expect_soon(lane); }, [this](Lane* lane) { expect_next(lane); },
-            resume);
+            wake);
       else
-        std::ranges::for_each(running_, resume);
+        std::ranges::for_each(running_, wake);
     }
   }
 
   void fire_events(double horizon) {
-    if (sharing_.next_end() < horizon) {
-      flows_.clear();
-      sharing_.finish(horizon, flows_);
-      if (settings_.ordered_messages) start_successors();
-      end_flows();
-      // Only now, since a new flow may take the number of one that has ended.
-      for (Post* send : ended_legs_) streams_.flow_ended(send, state_of(send->destination), now_);
-      ended_legs_.clear();
-    }
-    if (latent_.next_end() < horizon) {
-      flows_.clear();
-      latent_.finish(horizon, flows_);
-      if (settings_.ordered_messages) std::erase_if(flows_, [this](FlowId flow) { return !has_turn(flow); });
-      sharing_.activate(flows_);
-    }
+    end_flows(network_.finish(horizon));
+    network_.activate(horizon);
     if (timers_.earliest() < horizon) {
-      for (; timers_.earliest() < horizon; timers_.remove(0)) runnable_.push_back(timers_.top().item);
-      if (!timers_.empty() && worth_prefetching()) expect_timers();
+      for (; timers_.earliest() < horizon; timers_.remove(0)) posts.runnable.push_back(timers_.top().item);
+      if (!timers_.empty() && worth_prefetching) expect_timers();
     }
-    if (cores_.next_end() < horizon) cores_.finish(now_, horizon, runnable_);
+    if (cores_.next_end() < horizon) cores_.finish(now_, horizon, posts.runnable);
   }
 
-  void expect_timers() const {
+  void expect_timers() {
     expect_next(timers_.top().item);
     if (auto later = timers_.runners_up(); !later.empty())
       expect_soon(std::ranges::min(later, {}, &TimeHeap<Lane*>::Entry::key).item);
   }
 
-  // Of the flow that the post has under way.
-  Connections::Way way_of(const Post* post) const {
-    if (streams_.goes_backward(post)) return {post->destination, post->source};
-    return {post->source, post->destination};
-  }
-
-  bool has_turn(FlowId flow) { return connections_.enter(way_of(post_of_flow_[flow]), flow); }
-
-  void start_successors() {
-    for (FlowId flow : flows_)
-      if (FlowId next = connections_.leave(way_of(post_of_flow_[flow]), flow); next != absent)
-        sharing_.activate({&next, 1});
-  }
-
-  void end_flows() {
-    auto prefetch_partner = [](const Post* post) {
-      if (post->partner != nullptr) prefetch<sizeof(Post)>(post->partner);
-      if (post->waiter != nullptr) prefetch(post->waiter);
-    };
+  void end_flows(std::span<const FlowId> ended) {
+    auto post_of = [this](FlowId flow) { return network_.flow(flow).owner; };
     in_stages<FlowId>(
-        flows_, [this](FlowId flow) { prefetch(&post_of_flow_[flow]); },
-        [this](FlowId flow) { prefetch<sizeof(Post)>(post_of_flow_[flow]); },
-        [&](FlowId flow) { prefetch_partner(post_of_flow_[flow]); },
-        [this](FlowId flow) {
-          const Post* recv = post_of_flow_[flow]->partner;
+        ended, [this](FlowId flow) { prefetch(&network_.flow(flow)); },
+        [&](FlowId flow) { prefetch<sizeof(Post)>(post_of(flow)); },
+        [&](FlowId flow) {
+          if (const Post* recv = post_of(flow)->partner) prefetch<sizeof(Post)>(recv);
+          if (const Lane* sender = post_of(flow)->waiter) prefetch(sender);
+        },
+        [&](FlowId flow) {
+          const Post* recv = post_of(flow)->partner;
           if (recv != nullptr && recv->waiter != nullptr) prefetch(recv->waiter);
         },
-        [this](FlowId flow) { end_flow(post_of_flow_[flow]); });
+        [&](FlowId flow) { end_flow(post_of(flow)); });
+    // A stream launches its next leg only now, since a new flow may take the number of one that has ended.
+    for (Post* send : ended_legs_) streams_.flow_ended(send, lanes.of(send->destination), now_);
+    ended_legs_.clear();
   }
 
-  void begin_flow(Post* post) {
-    const Protocol& protocol = protocol_of(*post);
-    // A get first has to ask.
-    double latency = post->is(trait::is_send) ? 0 : envelope_latency(post->destination, post->source);
-    const Path& path = path_between(post->source, post->destination);
-    const SizeEffects& size = sizes_.find(protocol, post->bytes, SizeEffects::of);
-    latency += path.latency * size.latency_factor + job_.scenario.added_latency;
-    latency += wait_to_connect(*post, protocol);
-    post->ready = now_;
-    post->latency = latency;
-    launch_on(path, protocol, post, go_on_wire(post, protocol, path, size.amount, latency), latency);
+  void end_flow(Post* post) {
+    if (streams_.carries(post)) return ended_legs_.push_back(post);
+    leave_buckets(*post);
+    arrive(*this, post, now_);
   }
+
+  // The rest is what calibration adds.
 
   void begin_stream(Post* send) {
     const Protocol& protocol = protocol_of(*send);
-    double latency = path_between(send->source, send->destination).latency *
-                     sizes_.find(protocol, send->bytes, SizeEffects::of).latency_factor;
-    streams_.request(send, latency / 3 + job_.scenario.added_latency, wait_to_connect(*send, protocol), now_);
+    if (protocol.send_buffer <= 0 || !has_handshake(protocol, send->bytes)) return;
+    Crossings crossings =
+        protocols.crossings(protocols.size(protocol, send->bytes), network_.latency(way_of(*send)));
+    streams_.request(send, crossings, wait_to_connect(*send, protocol));
   }
 
   double wait_to_connect(const Post& post, const Protocol& protocol) {
     if (protocol.connect_time <= 0 || post.source == post.destination) return 0;
-    return connections_.wait_to_connect(post, protocol.connect_time, now_);
+    return network_.connections().wait_to_connect(way_of(post), protocol.connect_time, now_);
   }
 
   // For a message that reaches the links after `latency`. Returns what token buckets leave of `amount`.
   double go_on_wire(Post* post, const Protocol& protocol, const Path& path, double amount, double latency) {
-    if (protocol.burst > 0) amount = buckets_.begin(path, amount, protocol.burst, now_ + latency);
-    if (observer_ == nullptr && protocol.send_load == 0) return amount;
+    if (protocol.burst > 0) amount = network_.buckets().begin(path, amount, protocol.burst, now_ + latency);
+    if (reporter == nullptr && protocol.send_load == 0) return amount;
     post->wire = path.seconds_alone(amount);
     if (protocol.send_load > 0) send_load_.add(post->source, protocol.send_load, now_, post->wire);
     return amount;
   }
 
   void leave_buckets(const Post& post) {
-    if (buckets_.in_use() && protocol_of(post).burst > 0)
-      buckets_.end(path_between(post.source, post.destination), now_);
+    if (network_.buckets().in_use() && protocol_of(post).burst > 0)
+      network_.buckets().end(network_.path(way_of(post)), now_);
   }
 
+  TI_INLINE void launch_on(const Path& path, const Flow& flow, bool queued, double amount, double latency) {
+    if (queued)
+      latency += network_.connections().wait_at_sender(flow.way.from, path.seconds_alone(amount), now_);
+    network_.launch(flow, path, amount, latency, now_);
+  }
+
+  // For streams.
   double bytes_to_carry(Post* send, double latency) {
     const Protocol& protocol = protocol_of(*send);
-    return go_on_wire(send, protocol, path_between(send->source, send->destination),
-                      sizes_.find(protocol, send->bytes, SizeEffects::of).amount, latency);
+    return go_on_wire(send, protocol, network_.path(way_of(*send)),
+                      protocols.size(protocol, send->bytes).amount, latency);
   }
-
-  void launch(Post* send, double amount, double latency) {
-    Connections::Way way = way_of(send);
-    launch_on(path_between(way.from, way.to), protocol_of(*send), send, amount, latency);
-  }
-
-  TI_INLINE void launch_on(const Path& path, const Protocol& protocol, Post* post, double amount,
-                           double latency) {
-    if (protocol.one_queue && (post->is(trait::eager) || streams_.carries(post)))
-      latency += connections_.wait_at_sender(way_of(post).from, path.seconds_alone(amount), now_);
-    FlowId flow = sharing_.create(path.demand, amount * path.penalty);
-    if (flow >= post_of_flow_.size()) post_of_flow_.resize(flow + 1);
-    post_of_flow_[flow] = post;
-    ++flows_under_way_;
-    if (latency > 0)
-      latent_.push(flow, now_, latency);
-    else if (!settings_.ordered_messages || has_turn(flow))
-      sharing_.activate({&flow, 1});
-  }
-
-  void end_flow(Post* post) {
-    --flows_under_way_;
-    if (streams_.carries(post)) return ended_legs_.push_back(post);
-    leave_buckets(*post);
-    if (post->partner != nullptr || post->is(trait::one_sided)) return deliver(post, now_);
-    post->traits |= trait::arrived;
-    post->arrival = now_;
-  }
-
-  void deliver(Post* send, double time) {
-    if (!send->is(trait::complete)) complete(send, time);
-    if (Post* recv = send->partner) {
-      recv->ready = send->ready;
-      recv->latency = send->latency;
-      recv->wire = send->wire;
-      complete(recv, time);
-      let_go(recv);
-    }
-    let_go(send);
+  void launch(Post* send, Way way, double amount, double latency) {
+    launch_on(network_.path(way), {send, way}, protocol_of(*send).one_queue, amount, latency);
   }
 
   double now_ = 0;
-  Backoff backoff_;
   Rank expected_peer_ = 0;
-  size_t flows_under_way_ = 0;
-  SizeCache<SizeEffects> sizes_;
-  PathFinder paths_;
-  Sharing sharing_;
-  Cores cores_;
-  Buckets buckets_;
+  Network<Post*> network_;
+  node::SharedCores<Lane*> cores_;
   Streams<FlowModel> streams_;
   SendLoad send_load_;
-  Connections connections_;
-  DelayLines latent_;
   TimeHeap<Lane*> timers_;
-  std::vector<Post*> post_of_flow_;
-  std::vector<FlowId> flows_;
   std::vector<Post*> ended_legs_;
   std::vector<Lane*> running_;
 };
@@ -325,7 +234,7 @@ class FlowModel : public Executor<FlowModel> {
 Tally run(const Job& job) {
   FlowModel model(job);
   model.simulate();
-  return model.conclude();
+  return conclude(model);
 }
 
 }  // namespace ti::flow

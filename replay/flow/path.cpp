@@ -32,6 +32,7 @@ void PathFinder::add_load(LinkId link, double load) {
 }
 
 const Path& PathFinder::work_out(HostId source, HostId destination) {
+  if (std::exchange(ends_of_path_, {source, destination}) == std::pair(source, destination)) return path_;
   const Settings& settings = scenario_.settings;
   auto bandwidth = [&](LinkId link) { return links_[link].bandwidth * scenario_.bandwidth_scale; };
   Demand& demand = path_.demand;

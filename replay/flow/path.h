@@ -20,6 +20,11 @@ class PathFinder {
  public:
   explicit PathFinder(const Scenario& scenario);
 
+  double latency(HostId source, HostId destination) {
+    return (uniform_hops_.empty() || source == destination ? work_out(source, destination) : uniform_)
+        .latency;
+  }
+
   // Valid until the next call.
   const Path& find(HostId source, HostId destination) {
     if (uniform_hops_.empty() || source == destination) return work_out(source, destination);
@@ -36,6 +41,8 @@ class PathFinder {
   const Scenario& scenario_;
   const Link* links_;
   std::vector<LinkId> route_;
+  // A message asks twice, so the latest answer is kept.
+  std::pair<HostId, HostId> ends_of_path_ = {-1, -1};
   Path path_;
   // Where all routes are alike: one path, and which link each of its weights is on.
   Path uniform_;

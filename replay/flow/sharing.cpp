@@ -3,6 +3,7 @@
 #include "replay/flow/sharing.h"
 
 #include <algorithm>
+#include <cassert>
 
 namespace ti::flow {
 namespace {
@@ -40,6 +41,7 @@ void Sharing::widen() {
 }
 
 FlowId Sharing::create(const Demand& demand, double work) {
+  assert(!(demand.ceiling < 0) && !(work < 0) && "a flow has a rate and work to do");
   while (demand.weights.size() > size_t{1} << use_bits_) widen();
   auto id = static_cast<FlowId>(flows_.size());
   if (unused_flows_.empty()) {
@@ -87,6 +89,7 @@ void Sharing::with_prefetching(std::span<const FlowId> flows, Work work) {
 
 TI_INLINE void Sharing::add(FlowId id) {
   Flow& flow = flows_[id];
+  assert(flow.owner == absent && flow.level == 0 && "a flow turns active once");
   double ceiling = flow.ceiling;
   std::span<Use> uses = uses_of(id);
   LinkState* links = links_.data();
@@ -151,6 +154,7 @@ TI_INLINE void Sharing::remove(FlowId id) {
   LinkState* links = links_.data();
   for (const Use& use : uses_of(id)) {
     LinkState& link = links[use.link];
+    assert(flow_of(link.flows[use.position]) == id && "a flow knows its place on each of its links");
     leave(link, use);
     if (link.flows.empty() && link.pooled == 0) {
       // Also drops what rounding has left in the load.
@@ -181,6 +185,7 @@ void Sharing::prefetch_next_events() {
 }
 
 void Sharing::finish(double horizon, std::vector<FlowId>& finished) {
+  assert(arrivals_.empty() && fitting_.empty() && "a solve comes before time moves on");
   size_t first = finished.size();
   while (events_.earliest() < horizon) {
     uint32_t event = events_.top().item;

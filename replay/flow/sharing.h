@@ -26,9 +26,13 @@
 #include "platform/platform.h"
 #include "replay/engine/prefetch.h"
 #include "replay/engine/small_vector.h"
-#include "replay/flow/time_heap.h"
+#include "replay/engine/time_heap.h"
 
 namespace ti::flow {
+
+using engine::absent;
+using engine::never;
+using engine::TimeHeap;
 
 using FlowId = uint32_t;
 

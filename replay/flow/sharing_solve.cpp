@@ -2,6 +2,7 @@
 // leaves more for the others. sharing.h explains the rest.
 
 #include <algorithm>
+#include <cassert>
 
 #include "replay/flow/sharing.h"
 
@@ -10,6 +11,8 @@ namespace {
 
 // Levels this close are equal but for rounding.
 constexpr double same_level = 1e-11;
+// What sums over many flows may be off by.
+[[maybe_unused]] constexpr double rounding = 1e-6;
 constexpr size_t few_links = 24;
 constexpr size_t few_seeds = 4;
 constexpr int plain_repeats = 4;
@@ -262,6 +265,8 @@ void Sharing::fill_many() {
 
 inline void Sharing::fix(FlowId id, Slot owner, double level) {
   Flow& flow = flows_[id];
+  assert(flow.state == State::unfixed && "a fill fixes each flow once");
+  assert(!(level > flow.ceiling * (1 + rounding)) && "no flow runs above its ceiling");
   flow.state = State::fixed;
   flow.level = level;
   flow.next_owner = owner;
@@ -364,8 +369,10 @@ void Sharing::try_pooling(FlowId id) {
 }
 
 void Sharing::commit(double now) {
+  assert(unfixed_flows_ == 0 && "every flow of the region has a level");
   for (Slot slot : touched_) {
     LinkState& link = links_[slot];
+    assert((link.fatpipe || !(link.room < -rounding * link.capacity)) && "no link carries more than it can");
     link.load = link.capacity - link.room;
     link.touched = link.opened = link.open_all = false;
     if (link.level == never && link.next_level == never) continue;

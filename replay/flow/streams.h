@@ -1,10 +1,10 @@
 // Rendezvous over a byte stream such as TCP, for protocols that have a send buffer.
 //
-// The request, the answer and the data each cross the connection, in single file with whatever else is on it.
-// So an answer can be stuck behind the other direction's data, and an exchange then takes twice as long. That
-// depends on when a rank reads a request, which it does only while it is blocked. One that has read it
-// answers in the receive call, ahead of its own request; the peer then starts its data before it answers in
-// turn.
+// The request, the answer and the data each cross the connection, with the latencies that protocol.h gives
+// them, in single file with whatever else is on it. So an answer can be stuck behind the other direction's
+// data, and an exchange then takes twice as long. That depends on when a rank reads a request, which it does
+// only while it is blocked. One that has read it answers in the receive call, ahead of its own request; the
+// peer then starts its data before it answers in turn.
 //
 // The data goes in pieces of the buffer's size, and the send is complete once the last is in the buffer.
 #pragma once
@@ -13,32 +13,30 @@
 #include <unordered_map>
 #include <vector>
 
-#include "replay/engine/rank_state.h"
+#include "replay/engine/part.h"
+#include "replay/flow/connections.h"
 
 namespace ti::flow {
 
-template <class Network>
+template <class Model>
 class Streams {
  public:
   using Post = engine::Post;
 
-  Streams(Network& network, const Settings& settings, Rank ranks) : network_(network) {
+  Streams(Model& model, const Settings& settings, Rank ranks) : model_(model) {
     if (settings.network.send_buffer > 0 || (settings.within_host && settings.within_host->send_buffer > 0))
       receivers_.resize(ranks);
   }
 
   bool in_use() const { return !receivers_.empty(); }
   bool carries(const Post* send) const { return in_use() && streams_.contains(send); }
-  bool goes_backward(const Post* send) const { return carries(send) && streams_.at(send).leg == Leg::answer; }
 
-  // `hop` is the latency of each of the three crossings, and `wait` that of connecting.
-  void request(Post* send, double hop, double wait, double now) {
-    streams_[send] = {.hop = hop, .wait = wait};
-    send->ready = now;
-    network_.launch(send, signal_bytes, wait + hop);
+  // `wait` is the time that connecting takes.
+  void request(Post* send, const Crossings& crossings, double wait) {
+    streams_[send] = {.crossings = crossings, .wait = wait};
+    model_.launch(send, {send->source, send->destination}, signal_bytes, wait + crossings.signal);
   }
 
-  // For a receive that is posted after the send.
   void matched(Post* send, double now) {
     send->ready = now;
     const Stream& stream = streams_.at(send);
@@ -78,7 +76,7 @@ class Streams {
     Leg leg = Leg::request;
     int pieces = 0;  // Yet to be sent.
     double piece_bytes = 0;
-    double hop = 0;
+    Crossings crossings;
     double wait = 0;
     double asked_at = 0;
   };
@@ -91,40 +89,41 @@ class Streams {
   void answer(Post* send) {
     Stream& stream = streams_.at(send);
     stream.leg = Leg::answer;
-    network_.launch(send, signal_bytes, stream.hop);
+    model_.launch(send, {send->destination, send->source}, signal_bytes, stream.crossings.signal);
   }
 
   void begin_data(Post* send, Stream& stream, double now) {
-    double buffer = network_.protocol_of(*send).send_buffer;
+    double buffer = model_.protocol_of(*send).send_buffer;
     double pieces = std::clamp(std::ceil(static_cast<double>(send->bytes) / buffer), 1.0, most_pieces);
     stream.leg = Leg::data;
     stream.pieces = static_cast<int>(pieces);
-    stream.piece_bytes = network_.bytes_to_carry(send, stream.hop) / pieces;
+    stream.piece_bytes = model_.bytes_to_carry(send, stream.crossings.data) / pieces;
     Post* recv = send->partner;
     recv->ready = send->ready;
     recv->wire = send->wire;
     // Any time beyond the crossings was spent in a queue, and counts as contention.
-    recv->latency = std::min(stream.wait + 3 * stream.hop, now + stream.hop - send->ready);
-    send_piece(send, stream, stream.hop, now);
+    recv->latency = std::min(stream.wait + 2 * stream.crossings.signal + stream.crossings.data,
+                             now + stream.crossings.data - send->ready);
+    send_piece(send, stream, stream.crossings.data, now);
   }
 
   void send_piece(Post* send, Stream& stream, double latency, double now) {
-    network_.launch(send, stream.piece_bytes, latency);
+    model_.launch(send, {send->source, send->destination}, stream.piece_bytes, latency);
     if (--stream.pieces > 0 || send->is(engine::trait::complete)) return;
     send->latency = std::min(send->partner->latency, now - send->ready);
     send->wire = std::min(send->wire, now - send->ready - send->latency);
-    network_.complete(send, now);
+    model_.posts.complete(send, now);
   }
 
   void deliver(Post* send, double now) {
     streams_.erase(send);
-    network_.leave_buckets(*send);
-    network_.complete(send->partner, now);
-    network_.let_go(send->partner);
-    network_.let_go(send);
+    model_.leave_buckets(*send);
+    model_.posts.complete(send->partner, now);
+    model_.posts.let_go(send->partner);
+    model_.posts.let_go(send);
   }
 
-  Network& network_;
+  Model& model_;
   std::vector<Receiver> receivers_;
   std::unordered_map<const Post*, Stream> streams_;
 };

@@ -16,8 +16,8 @@ struct Packet {
   const Site* site;
   uint64_t context;
   int64_t bytes;
-  double posted;   // In an answer: Post::ready.
-  double departs;  // In an answer: Post::done.
+  double ready;  // These four as in Post.
+  double arrival;
   double latency;
   double wire;
   Rank source;

@@ -7,6 +7,7 @@
 
 #include <random>
 
+#include "support/error.h"
 #include "test/replay/programs.h"
 
 namespace ti::check {
@@ -205,9 +206,19 @@ void add_disorderly_program(MemoryTrace& trace, std::mt19937& random, bool epoch
   }
 }
 
-bool replay_gets_stuck(const Trace& trace, Model model, bool no_buffering) {
-  return !programs::predict(trace, {.model = model}, {.no_buffering = no_buffering, .tolerate_faults = true})
-              .stuck.empty();
+bool replay_gets_stuck(const MemoryTrace& original, Model model, bool no_buffering) {
+  MemoryTrace trace(original.info().ranks);
+  trace.actions = original.actions;
+  for (Actions& actions : trace.actions)
+    for (Action& action : actions)
+      if (no_buffering && action.mode == SendMode::standard) action.mode = SendMode::synchronous;
+  try {
+    programs::predict(trace, {.model = model});
+    return false;
+  } catch (const ProgramFault& fault) {
+    EXPECT_THAT(fault.what(), testing::StartsWith("deadlock"));
+    return true;
+  }
 }
 
 // A replay that buffers small sends is stuck just if there is a deadlock, and one that buffers none also if

@@ -276,7 +276,7 @@ TEST(Report, LatencyToleranceCountsTheSlack) {
 
 TEST(Report, KeepsToTheChosenPhase) {
   MemoryTrace trace(2);
-  Action phase{.kind = Kind::phase, .root = 1};
+  Action phase{.kind = Kind::phase, .level = 1};
   program(trace, 0, {compute(9), at(1, send(1, 8)), phase, compute(1), at(2, send(1, 8))});
   program(trace, 1, {at(3, recv(0, 8)), phase, at(4, recv(0, 8))});
   Study study(trace, {.phase = 1});

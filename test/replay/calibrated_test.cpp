@@ -10,8 +10,11 @@ namespace {
 using namespace programs;
 
 constexpr int64_t megabyte = 1'000'000;
+// The latency, in seconds and in milliseconds. The tolerances are a tenth of it.
+constexpr double hop = 1e-5;
+constexpr double hop_ms = hop * 1e3;
 
-double milliseconds(const Trace& trace, const std::string& buffer = "1MB", double latency = 1e-8) {
+double milliseconds(const Trace& trace, const std::string& buffer = "1MB", double latency = hop) {
   ScenarioOptions options{
       .cfg = {"ti/send-buffer:" + buffer}, .profile = "openmpi", .latency = latency, .bandwidth = 1e9};
   return predict(trace, options).simulated_time * 1e3;
@@ -33,16 +36,16 @@ TEST(Streams, ASendEndsOnceItsLastPieceIsInTheBuffer) {
   MemoryTrace trace(2);
   program(trace, 0, {send(1, 3 * megabyte), compute(10e-3)});
   program(trace, 1, {compute(5e-3), recv(0, 3 * megabyte)});
-  EXPECT_NEAR(milliseconds(trace, "0"), 5 + 3 + 10, 0.001);
-  EXPECT_NEAR(milliseconds(trace, "1MB"), 5 + 2 + 10, 0.001);
-  EXPECT_NEAR(milliseconds(trace, "4MB"), 5 + 10, 0.001);
+  EXPECT_NEAR(milliseconds(trace, "0"), 5 + 2 * hop_ms + 3 + 10, 0.001);
+  EXPECT_NEAR(milliseconds(trace, "1MB"), 5 + 2 * hop_ms + 2 + 10, 0.001);
+  EXPECT_NEAR(milliseconds(trace, "4MB"), 5 + hop_ms + 10, 0.001);
 }
 
 TEST(Streams, AnExchangeOverlapsIfTheLateRankWasComputing) {
   MemoryTrace trace(2);
   program(trace, 0, {compute(5e-3), exchange_with(1, megabyte)});
   program(trace, 1, {exchange_with(0, megabyte)});
-  EXPECT_NEAR(milliseconds(trace), 5 + 1, 0.001);
+  EXPECT_NEAR(milliseconds(trace), 5 + 3 * hop_ms + 1, 0.001);
 }
 
 TEST(Streams, AnAnswerWaitsBehindOnePieceIfTheLateRankWasBlocked) {
@@ -51,8 +54,8 @@ TEST(Streams, AnAnswerWaitsBehindOnePieceIfTheLateRankWasBlocked) {
     program(trace, 0, {recv(2, 0), exchange_with(1, pieces * megabyte)});
     program(trace, 1, {exchange_with(0, pieces * megabyte)});
     program(trace, 2, {compute(5e-3), send(0, 0)});
-    EXPECT_NEAR(milliseconds(trace), 5 + pieces + 1, 0.001);
-    EXPECT_NEAR(milliseconds(trace, "0"), 5 + pieces, 0.001);
+    EXPECT_NEAR(milliseconds(trace), 5 + 4 * hop_ms + pieces + 1, 0.001);
+    EXPECT_NEAR(milliseconds(trace, "0"), 5 + 4 * hop_ms + pieces, 0.001);
   }
 }
 
@@ -64,9 +67,9 @@ TEST(OneQueue, TheFirstOfSeveralEagerMessagesArrivesEarly) {
   for (auto [answer, first] : {std::pair{"yes", 50e-6}, {"no", 100e-6}}) {
     ScenarioOptions options{.cfg = {std::string("ti/one-queue:") + answer},
                             .profile = "openmpi",
-                            .latency = 1e-8,
+                            .latency = hop,
                             .bandwidth = 1e9};
-    EXPECT_NEAR(predict(trace, options).simulated_time, 1 + first, 1e-6);
+    EXPECT_NEAR(predict(trace, options).simulated_time, 1 + hop + first, 1e-6);
   }
 }
 
@@ -79,8 +82,8 @@ TEST(OneQueue, ABusyReceiverHoldsUpNoLaterMessage) {
   program(trace, 2, {recv(0, 30'000), compute(1)});
   for (Rank rank : {3, 4, 5}) program(trace, rank, {send(1, 50'000)});
   ScenarioOptions options{
-      .cfg = {"ti/one-queue:yes"}, .profile = "openmpi", .latency = 1e-8, .bandwidth = 1e9};
-  EXPECT_NEAR(predict(trace, options).simulated_time, 1 + 50e-6 + 30e-6 / 0.75, 1e-6);
+      .cfg = {"ti/one-queue:yes"}, .profile = "openmpi", .latency = hop, .bandwidth = 1e9};
+  EXPECT_NEAR(predict(trace, options).simulated_time, 1 + hop + 50e-6 + 30e-6 / 0.75, 1e-6);
 }
 
 TEST(OneQueue, AnAnswerWaitsBehindDataForAnotherRank) {
@@ -88,10 +91,10 @@ TEST(OneQueue, AnAnswerWaitsBehindDataForAnotherRank) {
   program(trace, 0, {compute(0.1e-3), send(1, megabyte)});
   program(trace, 1, {send(2, megabyte), recv(0, megabyte)});
   program(trace, 2, {recv(1, megabyte)});
-  for (auto [answer, expected] : {std::pair{"yes", 2e-3}, {"no", 1.1e-3}}) {
+  for (auto [answer, expected] : {std::pair{"yes", 2e-3 + 4 * hop}, {"no", 1.1e-3 + 3 * hop}}) {
     ScenarioOptions options{.cfg = {"ti/send-buffer:1MB", std::string("ti/one-queue:") + answer},
                             .profile = "openmpi",
-                            .latency = 1e-8,
+                            .latency = hop,
                             .bandwidth = 1e9};
     EXPECT_NEAR(predict(trace, options).simulated_time, expected, 1e-6);
   }
@@ -104,7 +107,7 @@ TEST(SendLoad, SlowsOnlyTheComputationThatOverlapsATransfer) {
     program(trace, 1, {recv(0, megabyte)});
     ScenarioOptions options{.cfg = {"ti/send-load:0.5"},
                             .profile = "openmpi",
-                            .latency = 1e-8,
+                            .latency = hop,
                             .bandwidth = 1e9,
                             .eager_limit = megabyte};
     EXPECT_NEAR(2 * predict(trace, options).mean.compute, expected, 1e-6);

@@ -38,7 +38,7 @@ TEST(LogGp, RendezvousWaitsForALateReceiver) {
   MemoryTrace trace(2);
   program(trace, 0, {send(1, rendezvous), compute(1)});
   program(trace, 1, {compute(0.5), recv(0, rendezvous)});
-  EXPECT_TIME(trace, loggp, 0.5 + L + wire(rendezvous) + 1);
+  EXPECT_TIME(trace, loggp, 0.5 + 2 * L + wire(rendezvous) + 1);
 }
 
 TEST(LogGp, PipelineMovesAtTheGap) {
@@ -67,20 +67,23 @@ TEST(LogGp, FlatTreesAreLimitedAtTheRoot) {
   }
 }
 
-// Both models, on a network where a message of `mega` bytes takes `trip` when it is alone.
+// Both models, on a network where the bytes of a `mega` message take `moving` when it is alone.
 class BothModels : public testing::TestWithParam<Model> {
  protected:
   static constexpr int64_t mega = 1'000'000;
-  static constexpr double trip = 1e-3;
+  static constexpr double hop = 1e-4;
+  static constexpr double moving = 1e-3;
+  static constexpr double trip = 3 * hop + moving;
+  static constexpr double tolerance = hop / 200;
 
   Prediction run(const Trace& trace, const ReplayControl& control = {}) {
     return predict(trace, options, control);
   }
   void expect_time(const Trace& trace, double seconds) {
-    EXPECT_NEAR(run(trace).simulated_time, seconds, 1e-6);
+    EXPECT_NEAR(run(trace).simulated_time, seconds, tolerance);
   }
 
-  ScenarioOptions options{.model = GetParam(), .latency = 1e-8, .bandwidth = 1e9};
+  ScenarioOptions options{.profile = "openmpi", .model = GetParam(), .latency = hop, .bandwidth = 1e9};
 };
 
 INSTANTIATE_TEST_SUITE_P(Engine, BothModels, testing::Values(Model::flow, Model::loggp));
@@ -90,15 +93,15 @@ TEST_P(BothModels, SplitsTheTime) {
   program(trace, 0, {compute(1), send(1, mega)});
   program(trace, 1, {recv(0, mega)});
   TimeSplit mean = run(trace).mean;
-  EXPECT_NEAR(mean.compute, 0.5, 1e-6);
-  EXPECT_NEAR(mean.waiting, 0.5, 1e-6);
-  EXPECT_NEAR(mean.transfer, trip, 1e-6);
+  EXPECT_NEAR(mean.compute, 0.5, tolerance);
+  EXPECT_NEAR(mean.waiting, 0.5, tolerance);
+  EXPECT_NEAR(mean.transfer, trip, tolerance);
 }
 
 TEST_P(BothModels, SendModes) {
   for (auto [mode, bytes, seconds] : {std::tuple{SendMode::standard, int64_t{8}, 2.0},
-                                      {SendMode::synchronous, 8, 3},
-                                      {SendMode::standard, mega, 3 + trip},
+                                      {SendMode::synchronous, 8, 3 + hop},
+                                      {SendMode::standard, mega, 3 + trip - hop},
                                       {SendMode::buffered, mega, 2}}) {
     MemoryTrace trace(2);
     program(trace, 0, {{.kind = Kind::send, .mode = mode, .send = {1, 0, bytes}}, compute(2)});
@@ -112,7 +115,7 @@ TEST_P(BothModels, WildcardTakesTheEarliestSender) {
   program(trace, 0, {recv(any_source, 8), compute(5), recv(1, 8)});
   program(trace, 1, {compute(2), send(0, 8)});
   program(trace, 2, {compute(1), send(0, 8)});
-  expect_time(trace, 6);
+  expect_time(trace, 6 + hop);
 }
 
 TEST_P(BothModels, ProbeWaitsAndLeavesTheMessage) {
@@ -138,7 +141,7 @@ TEST_P(BothModels, CommunicatorsKeepMessagesApart) {
   MemoryTrace trace(2);
   program(trace, 0, {on_reversed(send(0, 8)), compute(1), send(1, 8)});
   program(trace, 1, {recv(0, 8), compute(1), on_reversed(recv(1, 8))});
-  expect_time(trace, 2);
+  expect_time(trace, 2 + hop);
 }
 
 TEST_P(BothModels, CancelledAndFreedRequestsHoldNothingUp) {
@@ -158,12 +161,13 @@ TEST_P(BothModels, OneSidedEpochs) {
   MemoryTrace fenced(2);
   program(fenced, 0, {epoch(Epoch::fence), put, put, epoch(Epoch::fence)});
   program(fenced, 1, {epoch(Epoch::fence), epoch(Epoch::fence), compute(1)});
-  expect_time(fenced, 1 + 2 * trip);
+  // Each fence is a barrier of one latency, and a put has no handshake.
+  expect_time(fenced, 1 + 3 * hop + 2 * moving);
 
   MemoryTrace passive(2);
   program(passive, 0,
           {epoch(Epoch::lock_shared, 1), get, epoch(Epoch::flush, 1), put, epoch(Epoch::unlock, 1)});
-  expect_time(passive, 2 * trip);
+  expect_time(passive, 4 * hop + 2 * moving);
 
   MemoryTrace exposed(2);
   program(exposed, 0,
@@ -171,22 +175,22 @@ TEST_P(BothModels, OneSidedEpochs) {
   program(
       exposed, 1,
       {compute(1), epoch(Epoch::post, proc_null, exposed.keep({.destinations = {0}})), epoch(Epoch::wait)});
-  expect_time(exposed, 1 + trip);
+  expect_time(exposed, 1 + 3 * hop + moving);
 }
 
 TEST_P(BothModels, CollectiveIoDoesNotCountItsWaitTwice) {
   MemoryTrace trace(2);
   program(trace, 0, {{.kind = Kind::io, .flags = flag::synchronising, .amount = 3}});
   program(trace, 1, {compute(2), {.kind = Kind::io, .flags = flag::synchronising, .amount = 1}});
-  expect_time(trace, 3);
+  expect_time(trace, 3 + hop);
   options.cpu_speedup = 2;
-  expect_time(trace, 2);
+  expect_time(trace, 2 + hop);
 }
 
 TEST_P(BothModels, PhasesLeaveOutTheSetUp) {
   MemoryTrace trace(1);
   program(trace, 0,
-          {compute(5), {.kind = Kind::phase, .root = 1}, compute(2), {.kind = Kind::phase}, compute(1)});
+          {compute(5), {.kind = Kind::phase, .level = 1}, compute(2), {.kind = Kind::phase}, compute(1)});
   EXPECT_EQ(run(trace).phases, (std::map<int32_t, double>{{0, 1}, {1, 2}}));
   options.phase = 1;
   expect_time(trace, 2);
@@ -210,6 +214,38 @@ TEST_P(BothModels, RefusesFaultyPrograms) {
   MemoryTrace two_roots(2);
   for (Rank rank : {0, 1}) two_roots.add(rank, collective(Collective::bcast, 8, rank));
   EXPECT_THAT([&] { run(two_roots); }, ThrowsMessage<ProgramFault>(HasSubstr("collective calls differ")));
+}
+
+TEST_P(BothModels, ACutOffRunIsNoDeadlock) {
+  Action barrier = collective(Collective::barrier, 0);
+  barrier.flags = flag::unfinished;
+  MemoryTrace trace(4);
+  trace.details.complete = false;
+  program(trace, 0, {compute(2)});
+  program(trace, 1, {compute(1), barrier});
+  program(trace, 2, {recv(1, 8)});
+  program(trace, 3, {recv(any_source, 8)});
+  for (int threads : {1, 3}) {
+    Prediction part = run(trace, {.threads = threads});
+    EXPECT_FALSE(part.complete);
+    EXPECT_EQ(part.simulated_time, 2);
+  }
+
+  // Ranks that wait for each other are deadlocked whatever became of a third.
+  MemoryTrace hung(3);
+  hung.details.complete = false;
+  for (Rank rank : {0, 1}) hung.add(rank, recv(1 - rank, 8));
+  EXPECT_THAT([&] { run(hung); }, ThrowsMessage<ProgramFault>(HasSubstr("deadlock: 2 of 3 ranks")));
+}
+
+TEST_P(BothModels, ACallUnderThreadsHoldsUpOnlyItsOwn) {
+  MemoryTrace trace(2);
+  for (Rank rank : {0, 1}) {
+    Action threaded = send(1 - rank, mega);
+    threaded.flags = flag::timing_dependent;
+    program(trace, rank, {threaded, recv(1 - rank, mega)});
+  }
+  for (int threads : {1, 2}) EXPECT_NEAR(run(trace, {.threads = threads}).simulated_time, trip, tolerance);
 }
 
 TEST_P(BothModels, ManyPendingMessagesKeepTheirOrder) {

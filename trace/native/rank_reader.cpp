@@ -186,7 +186,7 @@ Action RankReader::action_of(const Shape& shape) const {
   }
   action.reduction = static_cast<Reduction>(narrow<uint8_t>(shape.reduction));
   action.flags = narrow<uint16_t>(shape.flags);
-  action.root = narrow<Rank>(shape.root);
+  set_root_or_level(action, narrow<int32_t>(shape.root));
   action.send = side_of(shape.send);
   action.recv = side_of(shape.recv);
   action.comm = defined(communicators_, shape.comm);

@@ -178,7 +178,7 @@ class PackWriter::State {
              code(action.object),
              action.flags,
              action.request,
-             action.root,
+             root_or_level(action),
              send_peer,
              action.send.tag,
              action.send.count,

@@ -123,7 +123,6 @@ Shape Tables::decode_shape(Cursor& cursor) const {
                .object = narrow<Object>(fields[field::object]),
                .flags = narrow<uint16_t>(fields[field::flags]),
                .request = narrow<int32_t>(fields[field::request]),
-               .root = narrow<Rank>(fields[field::root]),
                .send = side(field::send_peer, form::relative_send),
                .recv = side(field::recv_peer, form::relative_recv),
                .received = fields[field::received],
@@ -131,6 +130,7 @@ Shape Tables::decode_shape(Cursor& cursor) const {
                .site = look_up(sites_, fields[field::site]),
                .label = look_up(labels_, fields[field::label])},
               fields[field::form]};
+  set_root_or_level(shape.action, narrow<int32_t>(fields[field::root]));
   if ((shape.form & form::has_lists) != 0) shape.lists = decode_lists(cursor);
   shape.action.lists = shape.lists.get();
   shape.always_valid = (shape.form & (form::real_amount | form::uncounted | form::counts)) == 0 &&

@@ -122,7 +122,7 @@ void LineParser::read_fields() {
       return;
     case Kind::phase:
       expect(1, 1, "LEVEL");
-      action.root = to_int32(fields_[0], "level");
+      action.level = to_int32(fields_[0], "level");
       return;
     case Kind::collective: return read_collective();
     case Kind::rma: return read_one_sided();

@@ -40,7 +40,7 @@ class PlainFields {
       case Kind::wait_key:
       case Kind::test_key: return action_.has(flag::newest) ? put() : put(key_named_by(action_));
       case Kind::poll: return put(send.count);
-      case Kind::phase: return put(action_.root);
+      case Kind::phase: return put(action_.level);
       case Kind::collective: return write_collective();
       case Kind::rma: {
         const Side& data = action_.rma == Rma::get ? recv : send;

@@ -1,35 +1,33 @@
+// The state of a rank. A *lane* is one sequence of instructions with its own clock: a rank's program, or one
+// of the calls that run beside it.
 #pragma once
 
 #include <map>
 #include <memory>
 
-#include "replay/engine/match_queue.h"
+#include "replay/engine/instruction.h"
+#include "replay/engine/post.h"
 #include "replay/engine/small_vector.h"
 #include "replay/replay.h"
+#include "semantics/matching.h"
+#include "semantics/requests.h"
 
 namespace ti::engine {
 
-// One sequence of primitives with its own clock: a rank's program, or one of its non-blocking collectives.
 // Ranks are visited cold, so the fields are in the order that keeps a visit to few cache lines.
 struct Lane {
   double clock = 0;
-  OwnedPosts posted;
-  const Site* site = nullptr;  // Of the action at hand.
+  semantics::KeptList<Post> posted;  // With Keep::call.
+  const Site* site = nullptr;        // Of the action at hand.
   uint32_t line = 0;
   uint32_t outstanding = 0;  // Awaited posts that are not complete.
   Rank rank = 0;
-  bool background : 1 = false;
-  bool in_turn : 1 = false;               // LogGP: every rank has reached its clock.
+  uint32_t number = 0;  // Among the lanes of its part, from 0, for a model's own tables.
+  bool background = false;
   bool settling = false;                  // It stopped in Op::settle, to wake when nothing is outstanding.
-  Activity activity = Activity::blocked;  // Flow: what it is suspended in.
-  uint8_t sends_ahead = 0;                // LogGP: eager sends since it last had to receive.
+  Activity activity = Activity::blocked;  // What it has stopped in.
   Program program;
   SmallVector<Post*, 13> awaited;  // Not a list, so that all can be fetched at once.
-
-  // LogGP: when its interface can next send, and the busy stretch of its receiving side.
-  double send_free = 0;
-  double receive_from = 0;
-  double receive_until = 0;
 };
 
 struct BackgroundLane : Lane {
@@ -47,8 +45,9 @@ struct Backoff {
 // What few programs use, kept apart so that a million ranks stay small.
 struct RareRankState {
   double origin = 0;
-  OwnedPosts one_sided;
-  Post* tested = nullptr;
+  // RankState::actions as of its latest blocking call that returned while the rank had other threads.
+  uint64_t threaded_call = UINT64_MAX;
+  Post* under_test = nullptr;
   Backoff backoff;
   uint32_t polling_rounds = 0;
   double polling_since = 0;
@@ -61,20 +60,26 @@ struct RareRankState {
 struct alignas(64) RankState : Lane {
   enum class Stage : uint8_t { running, ending, ended };
 
-  MatchQueue sends_to_it;
-  MatchQueue receives;
+  semantics::MatchQueue<Post> sends_to_it;
+  semantics::MatchQueue<Post> receives;
   uint64_t actions = 0;  // Begun so far.
   Stage stage = Stage::running;
-  bool takes_turns = false;  // LogGP: messages to it are matched in time order.
-  OwnedPosts keyed;
+  bool finalized = false;
   TimeSplit split;
-  std::vector<Post*> numbered;
+  semantics::Requests<Post> requests;
   std::unique_ptr<RareRankState> rare_state;
 
   RareRankState& rare() {
     if (rare_state == nullptr) rare_state = std::make_unique<RareRankState>();
     return *rare_state;
   }
+
+  bool blocks_one_thread() const {
+    return settling && rare_state != nullptr && rare_state->threaded_call == actions;
+  }
+
+  // The number of the action at hand, from 0.
+  uint64_t action() const { return std::max<uint64_t>(actions, 1) - 1; }
 };
 
 }  // namespace ti::engine

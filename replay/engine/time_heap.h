@@ -7,7 +7,7 @@
 
 #include "replay/engine/small_vector.h"
 
-namespace ti::flow {
+namespace ti::engine {
 
 inline constexpr double never = std::numeric_limits<double>::infinity();
 inline constexpr uint32_t absent = std::numeric_limits<uint32_t>::max();
@@ -102,7 +102,7 @@ class TimeHeap {
     set(index, entry, placed);
   }
 
-  engine::SmallVector<Entry, 7> entries_;
+  SmallVector<Entry, 7> entries_;
 };
 
-}  // namespace ti::flow
+}  // namespace ti::engine

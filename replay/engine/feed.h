@@ -1,0 +1,45 @@
+// Hands each rank its next action, and tells the user how far that has come.
+#pragma once
+
+#include "replay/engine/job.h"
+#include "replay/engine/reporter.h"
+
+namespace ti::engine {
+
+class Feed {
+ public:
+  // For ranks `first` to `end` - 1. `reporter` may be null.
+  Feed(const Job& job, Rank first, Rank end, Reporter* reporter)
+      : reader_(job.trace.read(first, end, job.warnings)),
+        reporter_(reporter),
+        progress_(first == 0 && job.control.progress ? &job.control.progress : nullptr) {}
+
+  // Valid until the next call. Null if the rank has no more.
+  TI_INLINE const Action* next(RankState& rank) {
+    if (--until_progress_ == 0) show_progress();
+    if (!reader_->next(rank.rank, action_)) return nullptr;
+    if (reporter_ != nullptr) reporter_->action_began(rank, action_);
+    ++rank.actions;
+    rank.site = action_.site;
+    rank.line = static_cast<uint32_t>(action_.line);
+    return &action_;
+  }
+
+  const Reader& reader() const { return *reader_; }
+
+ private:
+  static constexpr uint32_t actions_between_progress = 1 << 18;
+
+  [[gnu::noinline]] void show_progress() {
+    until_progress_ = actions_between_progress;
+    if (progress_ != nullptr) (*progress_)(reader_->progress());
+  }
+
+  std::unique_ptr<Reader> reader_;
+  Reporter* reporter_;
+  const std::function<void(double)>* progress_;
+  uint32_t until_progress_ = actions_between_progress;
+  Action action_;
+};
+
+}  // namespace ti::engine

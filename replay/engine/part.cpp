@@ -1,0 +1,26 @@
+#include "replay/engine/part.h"
+
+namespace ti::engine {
+
+Part::Part(const Job& job, Rank first, Rank end)
+    : job(job),
+      settings(job.scenario.settings),
+      recorded(job.trace.info().compute_unit == ComputeUnit::nanoseconds),
+      worth_prefetching(end - first > 1024),
+      reporter(job.control.observer != nullptr ? std::make_unique<Reporter>(*job.control.observer, end)
+                                               : nullptr),
+      feed(job, first, end, reporter.get()),
+      lanes(first, end, reporter.get()),
+      posts(reporter.get()),
+      compute_rule(job.trace.info(), job.scenario),
+      lowering(job.trace.info(), first, end, library_of(job.scenario), &job.io_times),
+      protocols(job.scenario) {
+  for (RankState& rank : lanes.ranks()) {
+    if (settings.init_seconds > 0)
+      rank.program.instructions = {{.op = Op::sleep, .seconds = settings.sleep(settings.init_seconds)},
+                                   {Op::mark_init}};
+    posts.runnable.push_back(&rank);
+  }
+}
+
+}  // namespace ti::engine

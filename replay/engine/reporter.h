@@ -1,0 +1,42 @@
+// Tells an observer what a replay does. An unobserved replay has no reporter.
+#pragma once
+
+#include <vector>
+
+#include "replay/engine/lane.h"
+
+namespace ti::engine {
+
+class Reporter {
+ public:
+  // An observed replay is never split, so this is for all ranks.
+  Reporter(Observer& observer, Rank ranks) : observer_(observer), actions_(ranks), next_track_(ranks) {}
+
+  // Also ends the rank's previous action.
+  void action_began(const RankState& rank, const Action& action);
+  void action_ended(const RankState& rank);
+  void lane_began(BackgroundLane& lane, const Lane& parent);
+  void lane_ended(BackgroundLane& lane);
+
+  void posted(const Lane& lane, Post& post);
+  void matched(Post& send, Post& recv);
+  // `cause` is for Activity::blocked.
+  void segment(const Lane& lane, Activity activity, double until, Post* cause);
+  void delivered(const Lane& lane, Post& post, double time);
+  // The post is about to be freed, and perhaps nothing has waited for it.
+  void unclaimed(Post& post);
+  void unmatched(Post& post);
+
+ private:
+  Endpoint endpoint_of(const Lane& lane) const;
+
+  Observer& observer_;
+  std::vector<Action> actions_;  // Each rank's latest.
+  Track next_track_;
+};
+
+inline Traffic traffic_of(const Post& post) {
+  return post.is(trait::internal) ? Traffic::collective : Traffic::point_to_point;
+}
+
+}  // namespace ti::engine

@@ -1,0 +1,126 @@
+// Gives one action's primitives their costs, as instructions.
+#pragma once
+
+#include <variant>
+
+#include "replay/engine/part.h"
+
+namespace ti::engine {
+
+// For an action with flag::timing_dependent that is about to block.
+void note_timing_dependence(Part& part, RankState& rank, const Action& action);
+
+// The primitives that nearly all actions come down to. `Out` takes the instructions, and may run each at
+// once. Nothing here is virtual unless `Base` makes it so.
+template <class Out, class Base>
+class Translator : public Base {
+ public:
+  Translator(Part& part, RankState& rank, const Action& action, Out out)
+      : out(out), part_(part), rank_(rank), action_(action) {}
+
+  TI_INLINE void compute() {
+    ComputeRule::Time time = part_.compute_rule.of(rank_.rank, action_);
+    if (part_.compute_rule.counts(action_)) {
+      part_.tally.counts.counted_compute.add(time.counted);
+      part_.tally.counts.timed_compute.add(time.timed);
+    }
+    spend(Op::compute, time.seconds());
+  }
+
+  TI_INLINE void handle(Step::Op op, int64_t bytes) {
+    spend(Op::overhead, part_.settings.seconds_to(op, bytes));
+  }
+
+  TI_INLINE void send(const semantics::Transfer& message) {
+    const Protocols& protocols = part_.protocols;
+    uint16_t traits = trait::is_send;
+    if (message.use == semantics::Use::program)
+      rank_.program.send_type = checked_type(action_.send);
+    else
+      traits |= trait::internal;
+    if (message.peer != proc_null) {
+      const Protocol& protocol = protocols.between(rank_.rank, message.peer);
+      Delivery delivery = delivery_of(protocol, message.bytes, message.mode);
+      traits |= delivery == Delivery::eager      ? trait::eager
+                : delivery == Delivery::buffered ? trait::buffered
+                                                 : 0;
+      if (protocols.has_overheads())
+        spend(Op::overhead,
+              protocols.send_overhead(rank_.rank, protocol, message.bytes, message.keep == Keep::awaited,
+                                      delivery != Delivery::rendezvous));
+    }
+    post(Op::send, message, traits);
+    if (protocols.has_overheads() && (traits & trait::eager) != 0)
+      spend(Op::overhead, protocols.send_tail(protocols.between(rank_.rank, message.peer)));
+  }
+
+  TI_INLINE void recv(const semantics::Transfer& message) {
+    if (message.use != semantics::Use::program)
+      return post(Op::recv, message, trait::internal | trait::any_size);
+    rank_.program.recv_type = checked_type(action_.recv);
+    // In a recording, threads can pair messages of one envelope otherwise than here, so a receive that is
+    // known to have returned takes any. SimGrid's text loses the size of a derived datatype.
+    bool any_size = action_.has(flag::truncated) || action_.recv.count == unknown_size ||
+                    (part_.recorded ? action_.received != unknown_size : action_.recv.type->size == 0);
+    uint16_t traits = any_size ? trait::any_size : 0;
+    if (message.peer == any_source || action_.has(flag::any_source)) {
+      ++part_.tally.counts.wildcard_receives;
+      traits |= trait::wildcard;
+    }
+    post(Op::recv, message, traits);
+  }
+
+  TI_INLINE void meet(const semantics::Meeting& meeting) {
+    out = expand(part_, rank_, action_, out, meeting);
+  }
+
+  TI_INLINE void await(const semantics::Selection& requests) {
+    out.put(Instruction::selecting(Op::await, requests));
+  }
+  TI_INLINE void await_posted() { out.put({Op::await_posted}); }
+  TI_INLINE void await_oldest() { out.put({Op::await_oldest}); }
+
+  TI_INLINE void settle() {
+    if (action_.has(flag::timing_dependent)) [[unlikely]]
+      note_timing_dependence(part_, rank_, action_);
+    out.put({Op::settle});
+  }
+
+  Out out;
+
+ protected:
+  TI_INLINE void spend(Op op, double seconds) {
+    if (seconds > 0) out.put({.op = op, .seconds = seconds});
+  }
+
+  TI_INLINE void post(Op op, const semantics::Transfer& transfer, uint16_t traits) {
+    rank_.program.context = transfer.context;
+    out.put({op, {transfer.keep}, traits, transfer.peer, transfer.tag, action_.request, {transfer.bytes}});
+  }
+
+  Part& part_;
+  RankState& rank_;
+  const Action& action_;
+
+ private:
+  // SimGrid refuses a message whose two sides name different basic types.
+  TI_INLINE int8_t checked_type(const Side& side) const {
+    int32_t code = side.type->code;
+    bool matches_all = part_.recorded || code == byte_code || code == packed_code || side.bytes() == 0;
+    return static_cast<int8_t>(matches_all ? derived_code : code);
+  }
+
+  // On a translator of its own, so that the caller's can stay in registers.
+  [[gnu::noinline]] static Out expand(Part& part, RankState& rank, const Action& action, Out out,
+                                      const semantics::Meeting& meeting) {
+    Translator<Out, std::monostate> steps(part, rank, action, out);
+    part.lowering.expand(rank.rank, meeting, steps);
+    return steps.out;
+  }
+};
+
+// Each fills the rank's empty program: with any action, and with what follows its last.
+void translate(Part& part, RankState& rank, const Action& action);
+void translate_end(Part& part, RankState& rank);
+
+}  // namespace ti::engine

@@ -1,0 +1,92 @@
+// Moves bytes between ranks as flows. A flow first waits out its latency, and then shares the links of its
+// path with the others. It knows nothing of MPI: `Owner` names a flow to its user.
+#pragma once
+
+#include <cassert>
+
+#include "replay/flow/buckets.h"
+#include "replay/flow/connections.h"
+#include "replay/flow/delay_lines.h"
+#include "replay/flow/path.h"
+
+namespace ti::flow {
+
+template <class Owner>
+class Network {
+ public:
+  struct Flow {
+    Owner owner;
+    Way way;
+  };
+
+  explicit Network(const Scenario& scenario)
+      : host_of_rank_(scenario.host_of_rank->data()),
+        ordered_(scenario.settings.ordered_messages),
+        paths_(scenario),
+        sharing_(scenario.platform->links(), scenario.bandwidth_scale),
+        buckets_(scenario) {}
+
+  double latency(Way way) { return paths_.latency(host_of_rank_[way.from], host_of_rank_[way.to]); }
+  // Valid until the next question about another way.
+  const Path& path(Way way) { return paths_.find(host_of_rank_[way.from], host_of_rank_[way.to]); }
+  Buckets& buckets() { return buckets_; }
+  Connections& connections() { return connections_; }
+
+  TI_INLINE void launch(const Flow& flow, const Path& path, double amount, double latency, double now) {
+    assert(amount >= 0 && "a flow carries bytes");
+    FlowId id = sharing_.create(path.demand, amount * path.penalty);
+    if (id >= flows_.size()) flows_.resize(id + 1);
+    flows_[id] = flow;
+    ++under_way_;
+    if (latency > 0)
+      latent_.push(id, now, latency);
+    else if (!ordered_ || connections_.enter(flow.way, id))
+      sharing_.activate({&id, 1});
+  }
+
+  bool idle() const { return under_way_ == 0; }
+
+  // Shares the links anew after what happened at `now`, and says when the next thing will.
+  double next_event(double now) {
+    sharing_.solve(now);
+    return std::min(latent_.next_end(), sharing_.next_end());
+  }
+
+  // The flows that end before `horizon`. Each is valid until the next launch.
+  std::span<const FlowId> finish(double horizon) {
+    batch_.clear();
+    if (!(sharing_.next_end() < horizon)) return {};
+    sharing_.finish(horizon, batch_);
+    under_way_ -= batch_.size();
+    if (ordered_)
+      for (FlowId id : batch_)
+        if (FlowId next = connections_.leave(flows_[id].way, id); next != absent)
+          sharing_.activate({&next, 1});
+    return batch_;
+  }
+  const Flow& flow(FlowId id) const { return flows_[id]; }
+
+  // Puts on the links the flows whose latency ends before `horizon`.
+  void activate(double horizon) {
+    if (!(latent_.next_end() < horizon)) return;
+    batch_.clear();
+    latent_.finish(horizon, batch_);
+    if (ordered_)
+      std::erase_if(batch_, [this](FlowId id) { return !connections_.enter(flows_[id].way, id); });
+    sharing_.activate(batch_);
+  }
+
+ private:
+  const HostId* host_of_rank_;
+  bool ordered_;  // Flows on one way move in single file.
+  size_t under_way_ = 0;
+  PathFinder paths_;
+  Sharing sharing_;
+  Buckets buckets_;
+  Connections connections_;
+  DelayLines latent_;
+  std::vector<Flow> flows_;
+  std::vector<FlowId> batch_;
+};
+
+}  // namespace ti::flow
