@@ -50,6 +50,7 @@ class Protocols {
  public:
   // What follows from a message's size.
   struct Size {
+    const Protocol* protocol = nullptr;
     // Multiples of the route's latency.
     double signal_factor = 0;
     double data_factor = 1;

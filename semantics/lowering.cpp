@@ -158,14 +158,16 @@ uint64_t Lowering::context_of(const Meeting& meeting) {
   return mix(context, meeting.number);
 }
 
-const std::vector<Step>& Lowering::plan(Rank rank, const Action& collective) {
+const std::vector<Step>& Lowering::plan(Rank rank, const Action& collective, int64_t page) {
   if (is_overlapped(collective)) {
     Action blocking = collective;
     blocking.flags &= ~flag::nonblocking;
-    return plan(rank, blocking);
+    return plan(rank, blocking, page);
   }
   const Communicator& comm = *collective.comm;
-  schedule_.steps().clear();
+  // Planning a page may sum the call's lists, so with those a page grows with them.
+  constexpr Rank few_rounds = 15;
+  schedule_.turn_to(page, collective.lists != nullptr ? few_rounds + comm.size() / 32 : few_rounds);
   library_.collectives->plan({collective, comm.position_of(rank), comm.size()}, schedule_);
   schedule_.wait_all();
   return schedule_.steps();

@@ -47,9 +47,9 @@ class Lowering {
   template <class Out>
   bool lower_common(Rank rank, const Action& action, Out& out);
 
-  // The meeting as the steps of the library's algorithm.
+  // One page of the steps of the library's algorithm for the meeting, from 0. True if another follows.
   template <class Out>
-  void expand(Rank rank, const Meeting& meeting, Out& out);
+  bool expand(Rank rank, const Meeting& meeting, int64_t page, Out& out);
 
   // As the actions lowered so far have left them.
   const OpenEpochs& epochs(Rank rank, const Communicator& window) { return epochs_.of(rank, window); }
@@ -81,7 +81,7 @@ class Lowering {
     return comm.is_world() ? world_meetings_[rank - first_]++ : meetings_[{rank, comm.id()}]++;
   }
   static uint64_t context_of(const Meeting& meeting);
-  const std::vector<Step>& plan(Rank rank, const Action& collective);
+  const std::vector<Step>& plan(Rank rank, const Action& collective, int64_t page);
 
   struct Membership {
     Rank rank;
@@ -151,11 +151,11 @@ TI_INLINE void Lowering::lower_collective(Rank rank, const Action& action, Out& 
 }
 
 template <class Out>
-TI_INLINE void Lowering::expand(Rank rank, const Meeting& meeting, Out& out) {
+TI_INLINE bool Lowering::expand(Rank rank, const Meeting& meeting, int64_t page, Out& out) {
   const Communicator& comm = *meeting.collective.comm;
   uint64_t context = context_of(meeting);
-  bool has_posted = false;
-  for (const Step& step : plan(rank, meeting.collective)) {
+  bool has_posted = page > 0;  // Perhaps, on an earlier page.
+  for (const Step& step : plan(rank, meeting.collective, page)) {
     bool blocks = step.op == Step::Op::send || step.op == Step::Op::recv;
     Keep keep = blocks ? Keep::awaited : Keep::call;
     switch (step.op) {
@@ -181,6 +181,7 @@ TI_INLINE void Lowering::expand(Rank rank, const Meeting& meeting, Out& out) {
     }
     if (blocks) out.settle();
   }
+  return schedule_.has_later_page();
 }
 
 }  // namespace ti::semantics

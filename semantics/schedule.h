@@ -1,6 +1,7 @@
 // A collective, as one rank's list of point-to-point steps.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -26,18 +27,22 @@ struct Step {
 
 // Messages between two ranks match in the order that they were posted. The receiver's size is not checked.
 // A schedule ends with an implied wait_all.
+//
+// A ring or a pairwise exchange has a round for each rank, so all ranks' steps together would not fit in
+// memory. Such an algorithm loops through rounds(), and is then planned again for each *page* of a few
+// rounds. A schedule keeps only the steps of its page, and skips the other rounds at no cost.
 class Schedule {
  public:
   explicit Schedule(bool receives_first = false) : receives_first_(receives_first) {}
 
-  void isend(Rank peer, int64_t bytes) { steps_.push_back({Step::Op::isend, peer, bytes}); }
-  void irecv(Rank peer) { steps_.push_back({Step::Op::irecv, peer}); }
-  void send(Rank peer, int64_t bytes) { steps_.push_back({Step::Op::send, peer, bytes}); }
-  void recv(Rank peer) { steps_.push_back({Step::Op::recv, peer}); }
-  void wait_all() { steps_.push_back({Step::Op::wait_all}); }
-  void wait_oldest() { steps_.push_back({Step::Op::wait_oldest}); }
-  void reduce(int64_t bytes) { steps_.push_back({Step::Op::reduce, 0, bytes}); }
-  void copy(int64_t bytes) { steps_.push_back({Step::Op::copy, 0, bytes}); }
+  void isend(Rank peer, int64_t bytes) { add({Step::Op::isend, peer, bytes}); }
+  void irecv(Rank peer) { add({Step::Op::irecv, peer}); }
+  void send(Rank peer, int64_t bytes) { add({Step::Op::send, peer, bytes}); }
+  void recv(Rank peer) { add({Step::Op::recv, peer}); }
+  void wait_all() { add({Step::Op::wait_all}); }
+  void wait_oldest() { add({Step::Op::wait_oldest}); }
+  void reduce(int64_t bytes) { add({Step::Op::reduce, 0, bytes}); }
+  void copy(int64_t bytes) { add({Step::Op::copy, 0, bytes}); }
 
   void sendrecv(Rank destination, int64_t bytes, Rank source) {
     if (receives_first_) irecv(source);
@@ -46,11 +51,42 @@ class Schedule {
     wait_all();
   }
 
+  // Calls `round(i)` for i from `first` to `end` - 1, or for those on the page. So no round may depend on
+  // what an earlier one has done to a variable.
+  template <class Round>
+  void rounds(Rank first, Rank end, Round round) {
+    int64_t offset = rounds_ - first;
+    on_page_ = true;
+    for (int64_t i = std::max<int64_t>(first, page_begin_ - offset); i < end && i + offset < page_end_; ++i)
+      round(static_cast<Rank>(i));
+    rounds_ += std::max(end - first, 0);
+    on_page_ = rounds_ >= page_begin_ && rounds_ < page_end_;
+  }
+
+  // Starts anew. Until this is called, all steps are on one page.
+  void turn_to(int64_t page, int64_t rounds_on_a_page) {
+    steps_.clear();
+    rounds_ = 0;
+    page_begin_ = page * rounds_on_a_page;
+    page_end_ = page_begin_ + rounds_on_a_page;
+    on_page_ = page == 0;
+  }
+  // Once it is planned.
+  bool has_later_page() const { return rounds_ >= page_end_; }
+
   std::vector<Step>& steps() { return steps_; }
   const std::vector<Step>& steps() const { return steps_; }
 
  private:
+  void add(const Step& step) {
+    if (on_page_) steps_.push_back(step);
+  }
+
   bool receives_first_;
+  bool on_page_ = true;  // A step outside any round goes with the round that follows it.
+  int64_t rounds_ = 0;   // So far.
+  int64_t page_begin_ = 0;
+  int64_t page_end_ = INT64_MAX;
   std::vector<Step> steps_;
 };
 

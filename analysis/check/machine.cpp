@@ -46,6 +46,7 @@ class Machine final : public semantics::Primitives {
   }
 
  private:
+  friend semantics::Lowering;
   using Role = Operation::Role;
 
   void advance() {
@@ -59,10 +60,10 @@ class Machine final : public semantics::Primitives {
       if (action.kind == Kind::compute || action.kind == Kind::sleep) continue;
       process.action = action;
       process.finalized |= action.kind == Kind::finalize;
-      rank_checks_.see(rank_, action);
+      if (RankChecks::concerns(action)) rank_checks_.see(rank_, action);
       if (action.kind == Kind::epoch || action.kind == Kind::rma)
         epoch_checks_.see(rank_, action, lowering_.epochs(rank_, *action.comm));
-      lowering_.lower(rank_, action, *this);
+      if (!lowering_.lower_common(rank_, action, *this)) lowering_.lower(rank_, action, *this);
       process.action.lists = nullptr;
     }
     process.state = State::blocked;
@@ -85,7 +86,7 @@ class Machine final : public semantics::Primitives {
   }
 
   // The steps of a call need not wait for each other: without a clock, only its last one can block.
-  void keep(Operation* operation, Keep keep) {
+  TI_INLINE void keep(Operation* operation, Keep keep) {
     if (keep == Keep::nowhere)
       run_.let_go(operation);
     else if (background_ != nullptr)
@@ -102,10 +103,10 @@ class Machine final : public semantics::Primitives {
     return whole;
   }
 
-  void send(const Transfer& message) override {
+  TI_INLINE void send(const Transfer& message) override {
     keep(messages_.post(rank_, Role::send, message), message.keep);
   }
-  void recv(const Transfer& message) override {
+  TI_INLINE void recv(const Transfer& message) override {
     keep(messages_.post(rank_, Role::recv, message), message.keep);
   }
   void probe(const Transfer& message) override {
@@ -131,7 +132,7 @@ class Machine final : public semantics::Primitives {
     keep(operation, Keep::awaited);
   }
 
-  void await(const Selection& requests) override {
+  TI_INLINE void await(const Selection& requests) override {
     run_[rank_].requests.take(requests, [&](Operation* request) { run_.await(request); });
   }
   // Only a clock could tell how it comes out.

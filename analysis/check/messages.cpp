@@ -71,7 +71,8 @@ void Messages::post_recv(Operation* recv) {
 }
 
 void Messages::pair(Operation* send, Operation* recv) {
-  for (Operation* side : {send, recv}) report_hidden(findings_, *side);
+  for (Operation* side : {send, recv})
+    if (side->hidden != nullptr) report_hidden(findings_, *side);
   if (recv->source == any_source && !recv->has(flag::unfinished) && recv->comm->size() > 2) run_.note_guess();
   compare(*send, *recv);
   if (recv->is_wildcard()) {

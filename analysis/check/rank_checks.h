@@ -11,6 +11,10 @@ class RankChecks {
  public:
   explicit RankChecks(Findings& findings) : findings_(findings) {}
 
+  // False for the plain messages that most of a trace is.
+  static bool concerns(const Action& action) {
+    return action.label != nullptr || (action.kind != Kind::send && action.kind != Kind::recv);
+  }
   void see(Rank rank, const Action& action);
   // The rank has reached MPI_Finalize or the end of a whole trace.
   void finish(Rank rank);

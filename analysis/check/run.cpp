@@ -30,7 +30,10 @@ Operation* Run::make(Rank rank, Operation::Role role) {
   Operation* operation = unused_.back();
   unused_.pop_back();
   const Action& action = processes_[rank].action;
-  *operation = {};
+  std::destroy_at(operation);
+  new (operation) Operation;
+  operation->context = 0;
+  operation->tag = 0;
   operation->source = operation->destination = proc_null;
   operation->role = role;
   operation->flags = action.flags;
@@ -40,15 +43,9 @@ Operation* Run::make(Rank rank, Operation::Role role) {
   return operation;
 }
 
-void Run::await(Operation* operation) {
-  if (!operation->parts.empty()) {
-    operation->parts.drain([&](Operation* part) { await(part); });
-    return let_go(operation);
-  }
-  Process& process = processes_[operation->call.rank];
-  process.needs.push_back(operation);
-  operation->awaited = !operation->ended;
-  process.unmet += operation->ended ? 0 : 1;
+void Run::await_parts(Operation* whole) {
+  whole->parts.drain([&](Operation* part) { await(part); });
+  let_go(whole);
 }
 
 void Run::end(Operation* operation) {
@@ -60,15 +57,8 @@ void Run::end(Operation* operation) {
   runnable_.push_back(operation->call.rank);
 }
 
-void Run::settle(Operation* operation) {
-  end(operation);
-  let_go(operation);
-}
-
-void Run::let_go(Operation* operation) {
-  if (--operation->holders != 0) return;
-  operation->parts.drain([&](Operation* part) { let_go(part); });
-  unused_.push_back(operation);
+void Run::let_go_of_parts(Operation* whole) {
+  whole->parts.drain([&](Operation* part) { let_go(part); });
 }
 
 }  // namespace ti::check

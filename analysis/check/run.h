@@ -80,19 +80,35 @@ class Run {
   // For the rank's latest action.
   Operation* make(Rank rank, Operation::Role role);
   // The operation's rank needs it, or its parts, to go on.
-  void await(Operation* operation);
+  TI_INLINE void await(Operation* operation) {
+    if (!operation->parts.empty()) return await_parts(operation);
+    Process& process = processes_[operation->call.rank];
+    process.needs.push_back(operation);
+    operation->awaited = !operation->ended;
+    process.unmet += operation->ended ? 0 : 1;
+  }
   // Its rank may go on.
   void end(Operation* operation);
   // It has met its partners, or needs none.
-  void settle(Operation* operation);
+  TI_INLINE void settle(Operation* operation) {
+    end(operation);
+    let_go(operation);
+  }
   // For each of its two holders, once that has no more use for it.
-  void let_go(Operation* operation);
+  TI_INLINE void let_go(Operation* operation) {
+    if (--operation->holders != 0) return;
+    if (!operation->parts.empty()) let_go_of_parts(operation);
+    unused_.push_back(operation);
+  }
 
   // Once a wildcard has had to choose without the trace saying how, the matches may not be the run's.
   void note_guess() { guessed_ = true; }
   Severity severity() const { return guessed_ ? Severity::note : Severity::error; }
 
  private:
+  [[gnu::noinline]] void await_parts(Operation* whole);
+  [[gnu::noinline]] void let_go_of_parts(Operation* whole);
+
   std::vector<Process> processes_;
   std::vector<Rank> runnable_;
   std::deque<Operation> operations_;

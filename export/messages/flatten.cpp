@@ -142,7 +142,7 @@ class Flattener final : public Primitives {
         immediate ? 1 + nonblocking_calls_[{call.comm->id(), call.collective}]++ % nonblocking_channels : 0;
     collective_channel_ = {call.comm->id(), Channel::Use::collective,
                            static_cast<int32_t>(slot << 8 | static_cast<uint8_t>(call.collective))};
-    pass_.lowering.expand(rank_, meeting, *this);
+    for (int64_t page = 0; pass_.lowering.expand(rank_, meeting, page, *this);) ++page;
   }
 
   void await(const Selection& selection) override {

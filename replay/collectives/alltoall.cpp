@@ -8,16 +8,17 @@ namespace ti::collectives {
 // In step i, each rank sends to the rank i places on.
 void alltoall_pairwise(const Call& call, Schedule& schedule) {
   schedule.copy(call.send.bytes(call.rank));
-  for (Rank step = 1; step < call.size; ++step)
+  schedule.rounds(1, call.size, [&](Rank step) {
     schedule.sendrecv(call.after(step), call.send.bytes(call.after(step)), call.after(-step));
+  });
 }
 
 // In step i, each rank swaps with its rank xor i. That needs a power of two.
 void alltoall_exchange(const Call& call, Schedule& schedule) {
   if (!std::has_single_bit<uint32_t>(call.size)) return alltoall_pairwise(call, schedule);
   schedule.copy(call.bytes());
-  for (Rank step = 1; step < call.size; ++step)
-    schedule.sendrecv(call.rank ^ step, call.bytes(), call.rank ^ step);
+  schedule.rounds(1, call.size,
+                  [&](Rank step) { schedule.sendrecv(call.rank ^ step, call.bytes(), call.rank ^ step); });
 }
 
 // Bruck, Ho, Kipnis, Upfal and Weathersby: a block moves 2^k ranks on if its distance has bit k.
@@ -34,7 +35,8 @@ void alltoall_bruck(const Call& call, Schedule& schedule) {
 void alltoall_batched(const Call& call, Schedule& schedule) {
   constexpr Rank batch = 32;
   schedule.copy(call.send.bytes(call.rank));
-  for (Rank first = 0; first < call.size; first += batch) {
+  schedule.rounds(0, (call.size + batch - 1) / batch, [&](Rank round) {
+    Rank first = round * batch;
     Rank end = std::min(first + batch, call.size);
     for (Rank step = std::max(first, 1); step < end; ++step)
       if (call.recv.bytes(call.after(step)) > 0) schedule.irecv(call.after(step));
@@ -42,14 +44,14 @@ void alltoall_batched(const Call& call, Schedule& schedule) {
       if (int64_t bytes = call.send.bytes(call.after(-step)); bytes > 0)
         schedule.isend(call.after(-step), bytes);
     schedule.wait_all();
-  }
+  });
 }
 
 void reduce_scatter_pairwise(const Call& call, Schedule& schedule) {
-  for (Rank step = 1; step < call.size; ++step) {
+  schedule.rounds(1, call.size, [&](Rank step) {
     schedule.sendrecv(call.after(step), call.recv.bytes(call.after(step)), call.after(-step));
     schedule.reduce(call.recv.bytes(call.rank));
-  }
+  });
 }
 
 }  // namespace ti::collectives

@@ -9,10 +9,10 @@ namespace {
 // Passes blocks to the next rank: first the one `offset` places on from this rank's, then each that arrived.
 template <typename BytesOf>
 void circulate(const Call& call, Rank offset, bool reduces, BytesOf bytes_of, Schedule& schedule) {
-  for (Rank step = 0; step < call.size - 1; ++step) {
+  schedule.rounds(0, call.size - 1, [&](Rank step) {
     schedule.sendrecv(call.after(1), bytes_of(call.after(offset - step)), call.after(-1));
     if (reduces) schedule.reduce(bytes_of(call.after(offset - step - 1)));
-  }
+  });
 }
 
 }  // namespace
@@ -28,12 +28,11 @@ void allgather_neighbor(const Call& call, Schedule& schedule) {
   if (!call.in_place) schedule.copy(call.bytes());
   Rank to_mate = call.rank % 2 == 0 ? 1 : -1;
   schedule.sendrecv(call.rank ^ 1, call.recv.bytes(call.rank), call.rank ^ 1);
-  Rank newest = call.rank & ~1;  // The first of the two blocks that came last.
-  for (Rank step = 1; step < call.size / 2; ++step) {
+  schedule.rounds(1, call.size / 2, [&](Rank step) {
     Rank side = step % 2 == 1 ? -to_mate : to_mate;
+    Rank newest = call.after(-side * 2 * (step / 2)) & ~1;  // The first of the two blocks that came last.
     schedule.sendrecv(call.after(side), call.recv.bytes(newest, newest + 2), call.after(side));
-    newest = call.after(side * 2 * ((step + 1) / 2)) & ~1;
-  }
+  });
 }
 
 void allreduce_ring(const Call& call, Schedule& schedule) {

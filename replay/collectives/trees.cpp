@@ -4,13 +4,14 @@
 #include <bit>
 
 #include "replay/collectives/algorithms.h"
+#include "replay/engine/small_vector.h"
 
 namespace ti::collectives {
 namespace {
 
 struct Family {
   Rank parent = -1;
-  std::vector<Rank> children;  // In the order that a broadcast serves them.
+  engine::SmallVector<Rank, 24> children;  // In the order that a broadcast serves them.
 };
 
 Rank highest_bit(Rank number) { return static_cast<Rank>(std::bit_floor<uint32_t>(number)); }
@@ -31,7 +32,6 @@ Family knomial(Rank me, Rank size, Rank radix) {
 Family binomial(Rank me, Rank size) {
   Family family{me > 0 ? me & (me - 1) : -1};
   Rank first_span = me > 0 ? (me & -me) / 2 : highest_bit(size);
-  family.children.reserve(std::bit_width<uint32_t>(first_span));
   for (Rank span = first_span; span > 0; span /= 2)
     if (span < size - me) family.children.push_back(me + span);
   return family;
@@ -103,11 +103,12 @@ void reduce_along(Shape shape, const Call& call, Schedule& schedule) {
 
 // A pipeline moves the data in segments of about 8 KiB. The last takes what is left over.
 template <typename Move>
-void for_each_segment(const Call& call, Move move) {
+void for_each_segment(const Call& call, Schedule& schedule, Move move) {
   constexpr int64_t most_segments = 1 << 16;
   int64_t segments = std::min({(call.bytes() + 8191) / 8192, call.count, most_segments});
-  for (int64_t i = 1; i <= segments; ++i)
+  schedule.rounds(1, static_cast<Rank>(segments) + 1, [&](Rank i) {
     move((call.count / segments + (i == segments ? call.count % segments : 0)) * call.element_size);
+  });
 }
 
 // Of a rank other than the root, in the binomial tree.
@@ -138,7 +139,7 @@ void bcast_knomial(const Call& call, Schedule& schedule) {
 
 void bcast_pipeline(const Call& call, Schedule& schedule) {
   Rank me = call.from_root();
-  for_each_segment(call, [&](int64_t bytes) {
+  for_each_segment(call, schedule, [&](int64_t bytes) {
     if (me > 0) schedule.recv(call.after(-1));
     schedule.wait_all();
     if (me + 1 < call.size) schedule.isend(call.after(1), bytes);
@@ -170,7 +171,7 @@ void reduce_chain(const Call& call, Schedule& schedule) { reduce_along(chain, ca
 
 void reduce_pipeline(const Call& call, Schedule& schedule) {
   Rank me = call.from_root();
-  for_each_segment(call, [&](int64_t bytes) {
+  for_each_segment(call, schedule, [&](int64_t bytes) {
     if (me + 1 < call.size) {
       schedule.recv(call.after(1));
       schedule.reduce(bytes);

@@ -71,6 +71,7 @@ template <class M>
     case Op::poll_work: return poll_work(model, rank);
     case Op::poll_look: poll_look(model, rank, instruction); return true;
     case Op::poll_rest: return poll_rest(model, rank);
+    case Op::next_page: translate_next_page(model, lane); return true;
     case Op::spawn: run(model, spawn(model, lane, instruction)); return true;
     case Op::mark_init: mark_init(rank); return true;
     default: mark_phase(rank, static_cast<int32_t>(instruction.level)); return true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "semantics/primitives.h"
@@ -36,7 +37,8 @@ enum class Op : uint8_t {
   poll_look,  // peer, tag
   poll_rest,
 
-  spawn,  // request: the rest of the program runs on a new lane
+  next_page,  // Of Program::meeting.
+  spawn,      // request: the rest of the program runs on a new lane
   mark_init,
   mark_phase,  // level
 };
@@ -95,6 +97,14 @@ struct Instruction {
   }
 };
 
+// A collective with pages yet to be planned. It outlives its action, so it has copies.
+struct UnfinishedMeeting {
+  Action collective;
+  std::shared_ptr<const Lists> lists;
+  uint64_t number = 0;
+  int64_t next_page = 0;
+};
+
 // The instructions of one action that have yet to run, and what all its posts have in common.
 struct Program {
   uint64_t context = 0;
@@ -103,6 +113,7 @@ struct Program {
   int8_t recv_type = -1;
   uint32_t next = 0;
   std::vector<Instruction> instructions;
+  std::unique_ptr<UnfinishedMeeting> meeting;
 
   TI_INLINE void put(const Instruction& instruction) { instructions.emplace_back() = instruction; }
 };

@@ -49,6 +49,7 @@ struct Part {
   ComputeRule compute_rule;
   semantics::Lowering lowering;
   Tally tally;
+  std::shared_ptr<const Lists> latest_lists;  // Of an unfinished meeting. Other ranks often have the same.
   Backoff shared_backoff;
   bool has_threads = false;  // Some rank has made a call that blocks only its own thread.
   Protocols protocols;

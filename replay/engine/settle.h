@@ -22,11 +22,12 @@ inline void sort_by_end(std::span<Post*> ended) {
   }
 }
 
-template <class M>
-bool take_messages(M& model, Lane& lane) {
-  std::span<Post*> ended(lane.awaited.begin(), lane.awaited.end());
+// With an extent of 1, which is common, the loops fold away.
+template <class M, size_t extent>
+[[gnu::noinline]] bool take_messages(M& model, Lane& lane, std::span<Post*, extent> ended) {
   lane.awaited.clear();
-  for (Post* post : ended) prefetch<sizeof(Post)>(post);
+  if (extent != 1)
+    for (Post* post : ended) prefetch<sizeof(Post)>(post);
   for (Post* post : ended) {
     assert(post->is(trait::complete) && "a lane goes on only when nothing is outstanding");
     if (!post->is(trait::acknowledged)) continue;
@@ -63,13 +64,14 @@ TI_INLINE bool settle(M& model, Lane& lane) {
     return false;
   }
   if (lane.awaited.empty()) return true;
+  if (lane.awaited.size() > 1)
+    return take_messages(model, lane, std::span(lane.awaited.begin(), lane.awaited.end()));
   // The commonest wait is that of a small blocking send, which was complete as it was posted.
-  if (lane.awaited.size() == 1 && lane.awaited[0]->is(trait::is_send) &&
-      lane.awaited[0]->is(trait::detached)) {
+  if (lane.awaited[0]->is(trait::is_send) && lane.awaited[0]->is(trait::detached)) {
     model.posts.let_go(lane.awaited.pop_back());
     return true;
   }
-  return take_messages(model, lane);
+  return take_messages(model, lane, std::span<Post*, 1>(lane.awaited.begin(), 1));
 }
 
 }  // namespace ti::engine

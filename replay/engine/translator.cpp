@@ -11,6 +11,7 @@ using semantics::Selection;
 using semantics::Transfer;
 
 struct Storer {
+  static constexpr bool stopped = true;
   Program* program;
   TI_INLINE void put(const Instruction& instruction) const { program->put(instruction); }
 };
@@ -73,7 +74,7 @@ class FullTranslator final : public Translator<Storer, semantics::Primitives> {
     };
     switch (action_.kind) {
       case Kind::init: return out.put({Op::mark_init});
-      case Kind::finalize: rank_.finalized = true; return;
+      case Kind::finalize: static_cast<RankState&>(lane_).finalized = true; return;
       case Kind::phase: return out.put({.op = Op::mark_phase, .level = action_.level});
       case Kind::poll: part_.tally.counts.timing_dependent_calls += action_.send.count; return;
       case Kind::unmodelled:
@@ -89,7 +90,7 @@ class FullTranslator final : public Translator<Storer, semantics::Primitives> {
     const Protocols& protocols = part_.protocols;
     if (target != proc_null && protocols.has_overheads())
       spend(Op::overhead,
-            protocols.send_overhead(rank_.rank, protocols.between(rank_.rank, target), bytes, false, false));
+            protocols.send_overhead(lane_.rank, protocols.between(lane_.rank, target), bytes, false, false));
   }
 
   // Each source line gets its own warning; a text file's lines share one.
@@ -98,13 +99,14 @@ class FullTranslator final : public Translator<Storer, semantics::Primitives> {
     if (action_.site != nullptr && !action_.site->file.empty())
       job.warnings.add(action_.site->location() + ": " + message);
     else
-      job.warnings.add(message, job.trace.where(rank_.rank, nullptr, action_.line), 1, rank_.rank);
+      job.warnings.add(message, job.trace.where(lane_.rank, nullptr, action_.line), 1, lane_.rank);
   }
 };
 
 }  // namespace
 
-void note_timing_dependence(Part& part, RankState& rank, const Action& action) {
+void note_timing_dependence(Part& part, Lane& lane, const Action& action) {
+  RankState& rank = part.lanes.of(lane.rank);
   using enum Kind;
   if (action.kind == wait || action.kind == wait_key || action.kind == wait_all || action.kind == probe) {
     ++part.tally.counts.timing_dependent_calls;
@@ -112,6 +114,33 @@ void note_timing_dependence(Part& part, RankState& rank, const Action& action) {
     rank.rare().threaded_call = rank.actions;
     part.has_threads = true;
   }
+}
+
+void defer_pages(Part& part, Lane& lane, const semantics::Meeting& meeting, int64_t next_page) {
+  auto& unfinished = lane.program.meeting = std::make_unique<UnfinishedMeeting>(
+      UnfinishedMeeting{meeting.collective, nullptr, meeting.number, next_page});
+  if (const Lists* lists = meeting.collective.lists) {
+    if (part.latest_lists == nullptr || *part.latest_lists != *lists)
+      part.latest_lists = std::make_shared<Lists>(*lists);
+    unfinished->lists = part.latest_lists;
+    unfinished->collective.lists = unfinished->lists.get();
+  }
+  lane.program.put({Op::next_page});
+}
+
+void translate_next_page(Part& part, Lane& lane) {
+  Program& program = lane.program;
+  std::vector<Instruction> after(program.instructions.begin() + program.next, program.instructions.end());
+  program.instructions.clear();
+  program.next = 0;
+  UnfinishedMeeting& meeting = *program.meeting;
+  static const Action counted_with_the_first_page;
+  Translator<Storer, std::monostate> steps(part, lane, counted_with_the_first_page, {&program});
+  if (part.lowering.expand(lane.rank, {meeting.collective, meeting.number}, meeting.next_page++, steps))
+    program.put({Op::next_page});
+  else
+    program.meeting.reset();
+  program.instructions.insert(program.instructions.end(), after.begin(), after.end());
 }
 
 void translate(Part& part, RankState& rank, const Action& action) {

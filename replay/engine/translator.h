@@ -8,18 +8,20 @@
 namespace ti::engine {
 
 // For an action with flag::timing_dependent that is about to block.
-void note_timing_dependence(Part& part, RankState& rank, const Action& action);
+void note_timing_dependence(Part& part, Lane& lane, const Action& action);
+// Stores an Op::next_page, and what that needs.
+void defer_pages(Part& part, Lane& lane, const semantics::Meeting& meeting, int64_t next_page);
 
-// The primitives that nearly all actions come down to. `Out` takes the instructions, and may run each at
-// once. Nothing here is virtual unless `Base` makes it so.
+// The primitives that nearly all actions come down to. `Out` takes the instructions, and may run each at once
+// until it has `stopped`. Nothing here is virtual unless `Base` makes it so.
 template <class Out, class Base>
 class Translator : public Base {
  public:
-  Translator(Part& part, RankState& rank, const Action& action, Out out)
-      : out(out), part_(part), rank_(rank), action_(action) {}
+  Translator(Part& part, Lane& lane, const Action& action, Out out)
+      : out(out), part_(part), lane_(lane), action_(action) {}
 
   TI_INLINE void compute() {
-    ComputeRule::Time time = part_.compute_rule.of(rank_.rank, action_);
+    ComputeRule::Time time = part_.compute_rule.of(lane_.rank, action_);
     if (part_.compute_rule.counts(action_)) {
       part_.tally.counts.counted_compute.add(time.counted);
       part_.tally.counts.timed_compute.add(time.timed);
@@ -35,29 +37,29 @@ class Translator : public Base {
     const Protocols& protocols = part_.protocols;
     uint16_t traits = trait::is_send;
     if (message.use == semantics::Use::program)
-      rank_.program.send_type = checked_type(action_.send);
+      lane_.program.send_type = checked_type(action_.send);
     else
       traits |= trait::internal;
     if (message.peer != proc_null) {
-      const Protocol& protocol = protocols.between(rank_.rank, message.peer);
+      const Protocol& protocol = protocols.between(lane_.rank, message.peer);
       Delivery delivery = delivery_of(protocol, message.bytes, message.mode);
       traits |= delivery == Delivery::eager      ? trait::eager
                 : delivery == Delivery::buffered ? trait::buffered
                                                  : 0;
       if (protocols.has_overheads())
         spend(Op::overhead,
-              protocols.send_overhead(rank_.rank, protocol, message.bytes, message.keep == Keep::awaited,
+              protocols.send_overhead(lane_.rank, protocol, message.bytes, message.keep == Keep::awaited,
                                       delivery != Delivery::rendezvous));
     }
     post(Op::send, message, traits);
     if (protocols.has_overheads() && (traits & trait::eager) != 0)
-      spend(Op::overhead, protocols.send_tail(protocols.between(rank_.rank, message.peer)));
+      spend(Op::overhead, protocols.send_tail(protocols.between(lane_.rank, message.peer)));
   }
 
   TI_INLINE void recv(const semantics::Transfer& message) {
     if (message.use != semantics::Use::program)
       return post(Op::recv, message, trait::internal | trait::any_size);
-    rank_.program.recv_type = checked_type(action_.recv);
+    lane_.program.recv_type = checked_type(action_.recv);
     // In a recording, threads can pair messages of one envelope otherwise than here, so a receive that is
     // known to have returned takes any. SimGrid's text loses the size of a derived datatype.
     bool any_size = action_.has(flag::truncated) || action_.recv.count == unknown_size ||
@@ -71,7 +73,7 @@ class Translator : public Base {
   }
 
   TI_INLINE void meet(const semantics::Meeting& meeting) {
-    out = expand(part_, rank_, action_, out, meeting);
+    out = expand(part_, lane_, action_, out, meeting);
   }
 
   TI_INLINE void await(const semantics::Selection& requests) {
@@ -82,7 +84,7 @@ class Translator : public Base {
 
   TI_INLINE void settle() {
     if (action_.has(flag::timing_dependent)) [[unlikely]]
-      note_timing_dependence(part_, rank_, action_);
+      note_timing_dependence(part_, lane_, action_);
     out.put({Op::settle});
   }
 
@@ -94,12 +96,12 @@ class Translator : public Base {
   }
 
   TI_INLINE void post(Op op, const semantics::Transfer& transfer, uint16_t traits) {
-    rank_.program.context = transfer.context;
+    lane_.program.context = transfer.context;
     out.put({op, {transfer.keep}, traits, transfer.peer, transfer.tag, action_.request, {transfer.bytes}});
   }
 
   Part& part_;
-  RankState& rank_;
+  Lane& lane_;
   const Action& action_;
 
  private:
@@ -111,10 +113,14 @@ class Translator : public Base {
   }
 
   // On a translator of its own, so that the caller's can stay in registers.
-  [[gnu::noinline]] static Out expand(Part& part, RankState& rank, const Action& action, Out out,
+  [[gnu::noinline]] static Out expand(Part& part, Lane& lane, const Action& action, Out out,
                                       const semantics::Meeting& meeting) {
-    Translator<Out, std::monostate> steps(part, rank, action, out);
-    part.lowering.expand(rank.rank, meeting, steps);
+    Translator<Out, std::monostate> steps(part, lane, action, out);
+    for (int64_t page = 0; part.lowering.expand(lane.rank, meeting, page++, steps);) {
+      if (!steps.out.stopped) continue;
+      defer_pages(part, lane, meeting, page);
+      break;
+    }
     return steps.out;
   }
 };
@@ -122,5 +128,7 @@ class Translator : public Base {
 // Each fills the rank's empty program: with any action, and with what follows its last.
 void translate(Part& part, RankState& rank, const Action& action);
 void translate_end(Part& part, RankState& rank);
+// Puts the page in place of what the lane has run, which ends with an Op::next_page.
+void translate_next_page(Part& part, Lane& lane);
 
 }  // namespace ti::engine

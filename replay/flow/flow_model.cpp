@@ -47,9 +47,9 @@ class FlowModel : public Part {
   static void reserve(Lane& /*lane*/, Post& /*post*/) {}
   static double take_in(Lane& /*lane*/, Post& recv) { return recv.done; }
 
-  void carry(Post* post, const Protocols::Size& size) {
+  TI_INLINE void carry(Post* post, const Protocols::Size& size) {
     if (streams_.carries(post)) return streams_.matched(post, now_);
-    const Protocol& protocol = protocol_of(*post);
+    const Protocol& protocol = *size.protocol;
     const Path& path = network_.path(way_of(*post));
     post->latency += wait_to_connect(*post, protocol);
     // A request may have been on its way for a while.
@@ -58,7 +58,7 @@ class FlowModel : public Part {
     launch_on(path, {post, way_of(*post)}, protocol.one_queue && post->is(trait::eager), amount, latency);
   }
 
-  bool delay(Lane& lane, Activity activity, double until) {
+  TI_INLINE bool delay(Lane& lane, Activity activity, double until) {
     if (until <= now_) {
       lanes.spend(lane, activity, until);
       return true;
@@ -78,7 +78,7 @@ class FlowModel : public Part {
   static bool in_turn(Lane& /*lane*/, bool /*for_wildcard*/) { return true; }
   static void spawned(Lane& /*parent*/, Lane& /*lane*/) {}
 
-  bool send(Lane& /*lane*/, Post* send) {
+  [[gnu::noinline]] bool send(Lane& /*lane*/, Post* send) {
     if (streams_.in_use() && !send->is(trait::eager)) begin_stream(send);
     offer(*this, send);
     return true;
@@ -133,7 +133,7 @@ class FlowModel : public Part {
   }
 
   void fire_events(double horizon) {
-    end_flows(network_.finish(horizon));
+    if (std::span<const FlowId> ended = network_.finish(horizon); !ended.empty()) end_flows(ended);
     network_.activate(horizon);
     if (timers_.earliest() < horizon) {
       for (; timers_.earliest() < horizon; timers_.remove(0)) posts.runnable.push_back(timers_.top().item);
@@ -161,13 +161,13 @@ class FlowModel : public Part {
           const Post* recv = post_of(flow)->partner;
           if (recv != nullptr && recv->waiter != nullptr) prefetch(recv->waiter);
         },
-        [&](FlowId flow) { end_flow(post_of(flow)); });
+        [&](FlowId flow) __attribute__((always_inline)) { end_flow(post_of(flow)); });
     // A stream launches its next leg only now, since a new flow may take the number of one that has ended.
     for (Post* send : ended_legs_) streams_.flow_ended(send, lanes.of(send->destination), now_);
     ended_legs_.clear();
   }
 
-  void end_flow(Post* post) {
+  TI_INLINE void end_flow(Post* post) {
     if (streams_.carries(post)) return ended_legs_.push_back(post);
     leave_buckets(*post);
     arrive(*this, post, now_);
@@ -189,7 +189,8 @@ class FlowModel : public Part {
   }
 
   // For a message that reaches the links after `latency`. Returns what token buckets leave of `amount`.
-  double go_on_wire(Post* post, const Protocol& protocol, const Path& path, double amount, double latency) {
+  TI_INLINE double go_on_wire(Post* post, const Protocol& protocol, const Path& path, double amount,
+                              double latency) {
     if (protocol.burst > 0) amount = network_.buckets().begin(path, amount, protocol.burst, now_ + latency);
     if (reporter == nullptr && protocol.send_load == 0) return amount;
     post->wire = path.seconds_alone(amount);

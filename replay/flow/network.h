@@ -53,9 +53,9 @@ class Network {
   }
 
   // The flows that end before `horizon`. Each is valid until the next launch.
-  std::span<const FlowId> finish(double horizon) {
-    batch_.clear();
+  TI_INLINE std::span<const FlowId> finish(double horizon) {
     if (!(sharing_.next_end() < horizon)) return {};
+    batch_.clear();
     sharing_.finish(horizon, batch_);
     under_way_ -= batch_.size();
     if (ordered_)
@@ -67,7 +67,7 @@ class Network {
   const Flow& flow(FlowId id) const { return flows_[id]; }
 
   // Puts on the links the flows whose latency ends before `horizon`.
-  void activate(double horizon) {
+  TI_INLINE void activate(double horizon) {
     if (!(latent_.next_end() < horizon)) return;
     batch_.clear();
     latent_.finish(horizon, batch_);

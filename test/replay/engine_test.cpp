@@ -285,6 +285,54 @@ TEST(LogGp, TakesManyMessagesInTheOrderThatTheyEnd) {
   }
 }
 
+// Plans each rank's steps as one page, however the replay asks.
+struct AllAtOnce : Collectives {
+  explicit AllAtOnce(std::shared_ptr<const Collectives> library) : library(std::move(library)) {}
+  void plan(const CollectiveCall& call, Schedule& schedule) const override {
+    schedule.turn_to(0, INT32_MAX);
+    library->plan(call, schedule);
+  }
+  std::shared_ptr<const Collectives> library;
+};
+
+TEST_P(BothModels, ACollectiveIsTheSamePageByPage) {
+  using enum Collective;
+  for (auto [kind, algorithm] : {std::pair{alltoall, "alltoall:pairwise"},
+                                 {alltoall, "alltoall:exchange"},
+                                 {alltoallv, "alltoallv:pairwise"},
+                                 {allgather, "allgather:neighbor"},
+                                 {allgatherv, "allgatherv:ring"},
+                                 {allreduce, "allreduce:ring"},
+                                 {bcast, "bcast:pipeline"},
+                                 {bcast, "bcast:scatter_ring"},
+                                 {reduce, "reduce:pipeline"}}) {
+    // A page has 15 rounds, so the first ends exactly where a page does.
+    for (Rank ranks : {16, algorithm == std::string("alltoall:exchange") ? 32 : 38}) {
+      MemoryTrace trace(ranks);
+      for (Rank rank = 0; rank < ranks; ++rank) {
+        Action call = collective(kind, kind == bcast || kind == reduce ? 400'000 : 5'000, 3);
+        Lists lists;
+        for (Rank peer = 0; peer < ranks; ++peer) {
+          lists.send_counts.push_back(1'000 * (rank + peer));
+          lists.recv_counts.push_back(1'000 * (kind == alltoallv ? rank + peer : peer));
+        }
+        if (kind == alltoallv || kind == allgatherv) call.lists = trace.keep(lists);
+        call.amount = 1e5;
+        program(trace, rank, {compute(rank % 5 * hop), ranks == 16 ? call : immediate(call, 0), wait(0)});
+      }
+      options.algorithms = {algorithm};
+      Warnings warnings;
+      Scenario scenario = make_scenario(options, trace.info(), warnings);
+      Prediction paged = replay(trace, scenario, warnings);
+      scenario.collectives = std::make_shared<AllAtOnce>(scenario.collectives);
+      Prediction whole = replay(trace, scenario, warnings);
+      EXPECT_EQ(paged.messages, whole.messages) << algorithm;
+      EXPECT_EQ(paged.simulated_time, whole.simulated_time) << algorithm;
+      EXPECT_EQ(paged.mean.waiting, whole.mean.waiting) << algorithm;
+    }
+  }
+}
+
 TEST(LogGp, SameBitsOnAnyNumberOfThreads) {
   for (unsigned seed = 0; seed < 25; ++seed) {
     auto trace = random_trace(seed);
