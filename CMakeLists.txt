@@ -16,7 +16,7 @@ option(TICC_SANITIZE "Build with ASan and UBSan, and build the fuzzers" OFF)
 
 include(cmake/Targets.cmake)
 
-set(folders support trace semantics platform replay analysis export cli)
+set(folders support trace import semantics platform replay analysis export cli)
 if(TICC_RECORDER)
   list(APPEND folders calls pass runtime wrappers spread probes bench)
 endif()

@@ -10,8 +10,8 @@
 
 #include "analysis/report/places.h"
 #include "export/formats.h"
-#include "export/viewers/spilling_sorter.h"
 #include "replay/observer.h"
+#include "support/spilling_sorter.h"
 
 namespace ti::viewers {
 
