@@ -245,6 +245,7 @@ void Deadlocks::report_abandoned(const Operation& need, Rank finished) {
 void Deadlocks::report_stuck() {
   spread_doubt();
   begin_round();
+  bool has_asked_about_communicators = false;
   auto has_ended = [&](Rank rank) { return rank >= 0 && run_[rank].state == State::ended; };
   for (Rank start = 0; start < run_.ranks(); ++start) {
     // No other thread can end a wait for a rank that has finished.
@@ -258,6 +259,10 @@ void Deadlocks::report_stuck() {
     const Operation& last_need = run_[walk.path.back()].first_need();
     if (walk.is_cycle) {
       Cycle cycle = cycle_of(walk.path);
+      auto meets = std::ranges::find(walk.path, Operation::Role::collective,
+                                     [&](Rank rank) { return run_[rank].first_need().role; });
+      if (meets != walk.path.end() && !std::exchange(has_asked_about_communicators, true))
+        refuse_lost_communicators(trace_, describe_wait(*meets, run_[*meets].first_need()));
       findings_.add(Fault::deadlock, cycle.severity, cycle.calls,
                     [&] { return Findings::Text{count_ranks(cycle.calls.size()), cycle.texts}; });
     } else if ((walk.end == nobody || has_ended(walk.end)) && last_need.role != Operation::Role::collective) {
