@@ -12,7 +12,7 @@ project(ticc VERSION 0.1.0 LANGUAGES C CXX
 option(TICC_RECORDER "Build the pass, the runtimes and the wrappers" ON)
 option(TICC_TESTS "Build the tests" ON)
 option(TICC_WERROR "Treat compiler warnings as errors" OFF)
-option(TICC_SANITIZE "Build with ASan and UBSan, and build the fuzzers" OFF)
+set(TICC_SANITIZE "" CACHE STRING "address for ASan, UBSan and the fuzzers, or thread for TSan")
 
 include(cmake/Targets.cmake)
 

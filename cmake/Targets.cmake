@@ -25,10 +25,20 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=
 if(TICC_WERROR)
   add_compile_options(-Werror)
 endif()
+
+# A target's property TICC_SANITIZERS can replace these: with fewer, or with "" for none.
+set(sanitizers_for_address address,undefined,fuzzer-no-link)
+set(sanitizers_for_thread thread)
 if(TICC_SANITIZE)
+  if(NOT DEFINED sanitizers_for_${TICC_SANITIZE})
+    message(FATAL_ERROR "TICC_SANITIZE is '${TICC_SANITIZE}', but it must be address or thread")
+  endif()
   set(CMAKE_CXX_FLAGS_RELEASE "-O0 -gline-tables-only")
-  add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=address,undefined -fuse-ld=lld)
+  define_property(TARGET PROPERTY TICC_SANITIZERS INITIALIZE_FROM_VARIABLE CURRENT_TICC_SANITIZERS)
+  set(CURRENT_TICC_SANITIZERS ${sanitizers_for_${TICC_SANITIZE}})
+  set(sanitize "$<$<BOOL:$<TARGET_PROPERTY:TICC_SANITIZERS>>:-fsanitize=$<TARGET_PROPERTY:TICC_SANITIZERS>>")
+  add_compile_options(${sanitize} -fno-sanitize-recover=all)
+  add_link_options(${sanitize} $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-fuse-ld=lld>)
 endif()
 
 find_package(fmt REQUIRED)

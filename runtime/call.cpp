@@ -127,8 +127,10 @@ int record(Call& call, uintptr_t frame) {
   const Call* outer_call = std::exchange(thread.call, &call);
   bool outer_runs_callbacks = std::exchange(thread.runs_callbacks, false);
   Gap gap = recorder.active ? measure_gap(call.entered_at) : Gap{};
-  if (recorder.concurrent) pthread_mutex_lock(&recorder.mutex);
-  recorder.repeater = nullptr;
+  if (recorder.concurrent)
+    pthread_mutex_lock(&recorder.mutex);
+  else
+    recorder.repeater = nullptr;  // Under threads there never is one, and they read it without the lock.
   thread.in_flight = 0;
   call.key.where = take_site(call.key.call, frame);
   if (recorder.active) account_for_gap(call, gap);

@@ -31,13 +31,16 @@ struct Stack {
     void* frames[32];
     Dl_info runtime{};
     dladdr(&recorder, &runtime);
+    bool has_reached_runtime = false;  // A sanitizer's own backtrace comes first.
     for (void* frame : std::span(frames, backtrace(frames, std::size(frames)))) {
       Dl_info code{};
       if (dladdr(static_cast<char*>(frame) - 1, &code) == 0) return;
+      has_reached_runtime |= code.dli_fbase == runtime.dli_fbase;
+      if (!has_reached_runtime || code.dli_fbase == runtime.dli_fbase) continue;
       auto is_in = [&](const char* library) {
         return std::string_view(basename(code.dli_fname)).starts_with(library);
       };
-      if (!is_in("libmpi") && !is_in("libticc") && !is_in("libc.so") && code.dli_fbase != runtime.dli_fbase) {
+      if (!is_in("libmpi") && !is_in("libticc") && !is_in("libc.so")) {
         caller = bits_of(frame);
         return;
       }

@@ -30,6 +30,13 @@ config.environment.update(
 config.environment.update({name: os.environ[name] for name in ("CCACHE_DIR", "XDG_CACHE_HOME") if name in os.environ})
 if os.geteuid() == 0:
     config.environment.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
+if config.sanitize == "address":
+    # The compiler, MPI and the shell all leak. LLVM's allocators poison memory only in the pass's copy of their code.
+    config.environment.update(LD_PRELOAD=config.asan_library, ASAN_OPTIONS="detect_leaks=0:allow_user_poisoning=0")
+if config.sanitize == "thread":
+    # TSan cannot see how MPI synchronises, and UCX's hooks on mmap crash it.
+    config.environment.update(TICC_CC="clang-19 -fsanitize=thread", UCX_MEM_EVENTS="n",
+                              TSAN_OPTIONS="ignore_noninstrumented_modules=1:halt_on_error=1")
 
 config.substitutions += [
     ("%shared", config.shared_dir),

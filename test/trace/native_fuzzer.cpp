@@ -1,14 +1,12 @@
-// The input is one rank's file. Its header says which rank, and the other ranks have none.
+// The input is one rank's file. Each of the first few ranks gets a copy, and any others have none.
 
-#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 
-#include "support/error.h"
 #include "support/file.h"
+#include "test/trace/run_trace.h"
 #include "trace/native/format.h"
 #include "trace/native/native_trace.h"
-#include "trace/validate.h"
 
 namespace {
 
@@ -20,33 +18,24 @@ struct Folder {
   std::string path = std::filesystem::temp_directory_path() / "native-fuzzer-XXXXXX";
 };
 
-void read_rank(const std::string& folder, ti::Rank rank) {
-  auto trace = ti::open_native_trace(folder);
-  ti::Warnings warnings;
-  auto reader = trace->read(rank, rank + 1, warnings);
-  for (ti::Action action; reader->next(rank, action);)
-    if (!ti::why_invalid(action, rank).empty()) std::abort();
-}
-
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
-  static const Folder folder;
+  constexpr int most_copies = 3;
+  Folder folder;
   std::string bytes(data, size);
   ti::native::Header header;
-  if (size >= sizeof header) {
-    std::memcpy(&header, data, sizeof header);
-    // Most changes would otherwise end at a wrong length, or at the files of the other ranks.
-    if (header.elapsed % 16 != 0) header.length = size;
-    header.flags &= ~ti::native::file_flag::complete;
-    std::memcpy(bytes.data(), &header, sizeof header);
+  size_t header_size = std::min(size, sizeof header);
+  std::memcpy(&header, bytes.data(), header_size);
+  // Most changes would otherwise end at a wrong length.
+  if (header.elapsed % 16 != 1) header.length = std::min<uint64_t>(header.length, size);
+  for (header.rank = 0; header.rank < std::clamp(header.ranks, 1, most_copies); ++header.rank) {
+    std::memcpy(bytes.data(), &header, header_size);
+    ti::File::create(folder.path + "/rank-" + std::to_string(header.rank) + ".ti").write_at(0, bytes);
   }
-  std::string path = folder.path + "/rank-" + std::to_string(header.rank) + ".ti";
-  ti::File::create(path).write_at(0, bytes);
   try {
-    read_rank(folder.path, header.rank);
+    ti::run_trace(*ti::open_native_trace(folder.path));
   } catch (const ti::InputError&) {
   }
-  std::filesystem::remove(path);
   return 0;
 }
