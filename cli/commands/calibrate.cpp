@@ -111,6 +111,8 @@ int run(const Arguments& arguments) {
   if (arguments.launcher.empty())
     throw InputError("the launcher is missing: end the command with '-- mpirun -n 2'");
   Output platform(arguments.text("--output"), platform_kind);
+  if (platform.is_standard_output())
+    throw InputError("--output must be a file, since the summary goes to standard output");
   Output plot(arguments.text("--plot", fs::path(platform.path()).replace_extension(".svg")),
               calibration_plot_kind);
   int64_t seconds = arguments.integer("--seconds", 1, 3600).value_or(default_seconds);

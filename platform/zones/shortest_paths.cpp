@@ -61,26 +61,30 @@ class ShortestPaths::Search {
     Label& label = labels_[to];
     uint64_t distance = labels_[from].distance + length;
     if (label.settled || distance > label.distance) return;
-    if (distance == label.distance && (graph_.ties_ == Ties::as_dijkstra || !floyd_prefers(from, before(to))))
-      return;
+    if (distance == label.distance && !wins_tie(index, label.last_arc)) return;
     if (label.last_arc == none) reached_.push_back(to);
     if (distance < label.distance) frontier_.emplace(distance, graph_.members_[to].first_mention, to);
     label = {distance, index, labels_[from].hops + 1};
   }
 
-  uint32_t before(uint32_t member) const { return graph_.arcs_[labels_[member].last_arc].from; }
-
-  // Compares the paths to two members, back to where they part.
-  bool floyd_prefers(uint32_t one, uint32_t other) const {
-    int64_t highest_of_one = -1;
-    int64_t highest_of_other = -1;
-    while (one != other) {
-      if (labels_[one].hops >= labels_[other].hops)
-        highest_of_one = std::max<int64_t>(highest_of_one, std::exchange(one, before(one)));
-      else
-        highest_of_other = std::max<int64_t>(highest_of_other, std::exchange(other, before(other)));
+  // Compares the paths that end with two arcs, back to where they part.
+  bool wins_tie(uint32_t newer, uint32_t older) const {
+    if (graph_.ties_ == Ties::as_dijkstra && !graph_.is_backward_) return false;
+    struct Branch {
+      const Arc* first;
+      int64_t highest = -1;
+    } one{&graph_.arcs_[newer]}, other{&graph_.arcs_[older]};
+    while (one.first->from != other.first->from) {
+      Branch& longer = labels_[one.first->from].hops >= labels_[other.first->from].hops ? one : other;
+      longer = {&graph_.arcs_[last_arc(longer.first->from)],
+                std::max<int64_t>(longer.highest, longer.first->from)};
     }
-    return highest_of_one < highest_of_other;
+    if (graph_.ties_ == Ties::as_floyd) return one.highest < other.highest;
+    // A forward search comes to where they part from the member that it visits first.
+    auto turn = [&](const Arc* arc) {
+      return std::pair(~arc->length, graph_.members_[arc->to].first_mention);
+    };
+    return turn(one.first) < turn(other.first);
   }
 
   using Entry = std::tuple<uint64_t, uint32_t, uint32_t>;  // Distance, first mention, member.
@@ -123,6 +127,19 @@ ShortestPaths::ShortestPaths(uint32_t members, std::vector<Arc> arcs, Ties ties)
   sources_.resize(inner_members_.size());
 }
 
+const ShortestPaths& ShortestPaths::backward() const {
+  std::call_once(backward_made_, [&] {
+    std::vector<Arc> turned;
+    for (const Arc& arc : arcs_) turned.push_back({arc.to, arc.from, arc.length});
+    backward_ = std::make_unique<ShortestPaths>(members_.size(), std::move(turned), ties_);
+    backward_->is_backward_ = true;
+    backward_->tree_work_ = 0;
+    for (size_t member = 0; member < members_.size(); ++member)
+      backward_->members_[member].first_mention = members_[member].first_mention;
+  });
+  return *backward_;
+}
+
 bool ShortestPaths::find(uint32_t from, uint32_t to, std::vector<uint32_t>& arcs) const {
   uint32_t first = members_[from].inner == none ? members_[from].out[0] : none;
   if (first != none) from = arcs_[first].to;
@@ -156,11 +173,21 @@ bool ShortestPaths::find_inner(uint32_t from, uint32_t to, std::vector<uint32_t>
   if (!source.last_arcs.empty())
     return walk_back([&](uint32_t member) { return source.last_arcs[members_[member].inner]; }, arcs);
 
+  // Among arcs of no length, the two directions would choose differently.
+  std::atomic<uint64_t>& work_as_target = sources_[members_[to].inner].work_as_target;
+  if (work_as_target >= tree_work_ && least_length_ > 0) {
+    auto start = std::ssize(arcs);
+    bool found = backward().find_inner(to, from, arcs);
+    std::reverse(arcs.begin() + start, arcs.end());
+    return found;
+  }
+
   auto [entry, is_new] = source.paths.try_emplace(to);
   std::vector<uint32_t>& path = entry->second;
   if (is_new) {
     Search search(*this, from, to);
     source.work += search.work + kept_path_work;
+    work_as_target += search.work + kept_path_work;
     walk_back(Search::last_arc, path);
   }
   arcs.insert(arcs.end(), path.begin(), path.end());

@@ -2,11 +2,14 @@
 //
 // Most members of a real zone are hosts with one cable. Their paths are those of their switch, so they stay
 // out of every search. A search ends when it reaches its target, and its path is kept. A source whose
-// searches have cost as much as a whole tree of paths gets that tree.
+// searches have cost as much as a whole tree of paths gets that tree. So does such a target, as the root of a
+// gather is.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <deque>
+#include <memory>
 #include <mutex>
 #include <unordered_map>
 #include <vector>
@@ -49,11 +52,13 @@ class ShortestPaths {
     std::mutex mutex;
     std::unordered_map<uint32_t, std::vector<uint32_t>> paths;  // By target; empty if there is none.
     uint64_t work = 0;
+    std::atomic<uint64_t> work_as_target = 0;
     std::vector<uint32_t> last_arcs;  // The whole tree, by Member::inner.
   };
   class Search;
 
   bool find_inner(uint32_t from, uint32_t to, std::vector<uint32_t>& arcs) const;
+  const ShortestPaths& backward() const;
 
   std::vector<Arc> arcs_;
   std::vector<Member> members_;
@@ -62,6 +67,10 @@ class ShortestPaths {
   uint64_t least_length_ = UINT32_MAX;
   uint64_t tree_work_ = 0;
   mutable std::deque<Source> sources_;  // By Member::inner.
+  // The same with every arc turned round, and nothing but whole trees.
+  mutable std::unique_ptr<ShortestPaths> backward_;
+  mutable std::once_flag backward_made_;
+  bool is_backward_ = false;
 };
 
 }  // namespace ti

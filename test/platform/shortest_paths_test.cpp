@@ -71,7 +71,7 @@ TEST(ShortestPaths, AreThoseOfThePlainAlgorithms) {
     bool floyd = round % 2 == 0;
     Matrix last = floyd ? plain_floyd(size, arcs) : plain_dijkstra(size, arcs);
     ShortestPaths paths(size, arcs, floyd ? ShortestPaths::Ties::as_floyd : ShortestPaths::Ties::as_dijkstra);
-    // Enough to meet new searches, kept paths and whole trees.
+    // Enough to meet new searches, kept paths, and whole trees from a source and to a target.
     for (uint32_t query = 0; query < size * size; ++query) {
       uint32_t from = dice() % size, to = dice() % size;
       if (from == to) continue;

@@ -10,6 +10,7 @@
 
 #include "support/error.h"
 #include "support/file.h"
+#include "support/output.h"
 #include "trace/native/stamp.h"
 
 namespace ti::native {
@@ -139,7 +140,10 @@ void Symbols::save() const {
       text += fmt::format("{}\t{}\t{}\t{}\t{}\t{}\n", code.stamp, code.address, site.line, code.module,
                           site.file, site.function);
   }
-  if (!text.empty()) File::create(path_).write_at(0, text);
+  if (text.empty()) return;
+  Output output(path_, {"a recording's symbols"});
+  output.write(text);
+  output.commit();
 }
 
 Site Symbols::look_up(const CodeAddress& code) {
