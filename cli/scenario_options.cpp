@@ -49,6 +49,7 @@ std::vector<Option> scenario_options() {
        "NAME",
        "The network model: flow (default) has contention, loggp is faster",
        {"flow", "loggp"}},
+      {"--exact", "", "Take no shortcut, however long the replay then takes"},
       {"--loggp-latency", "TIME", "LogGP's L, in place of the platform's"},
       {"--loggp-overhead", "TIME", "LogGP's o"},
       {"--loggp-gap", "TIME", "LogGP's g"},
@@ -65,6 +66,7 @@ ScenarioOptions read_scenario_options(const Arguments& arguments) {
   options.algorithms = arguments.all("--algorithm");
   options.model = arguments.text("--model") == "loggp" ? Model::loggp : Model::flow;
   options.loggp = read_loggp(arguments, options.model);
+  options.exact = arguments.has("--exact");
   options.latency = arguments.parsed("--latency", parse_seconds);
   options.bandwidth = arguments.positive("--bandwidth", parse_bandwidth);
   options.ranks_per_node = arguments.integer("--ranks-per-node", 1, max_ranks);

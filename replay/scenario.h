@@ -46,6 +46,7 @@ struct ScenarioOptions {
   bool counted_work = false;             // --compute work
   std::optional<double> work_rate;
   std::optional<int32_t> phase;  // Time only what runs at this MPI_Pcontrol level.
+  bool exact = false;            // Take no shortcut.
 };
 
 // Cheap to copy, so that studies can vary one field.

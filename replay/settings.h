@@ -87,6 +87,8 @@ struct Settings {
   double tcp_gamma = 4194304;   // network/TCP-gamma
   double cross_traffic = 0.05;  // A flow's load on its way back; 0 with network/crosstraffic off.
   double precision = 1e-9;      // surf/precision
+  // In dense traffic, how long an ended flow's bandwidth may stay unused, as a share of its time: sharing.h.
+  double idle_share = 0;
 
   // Messages from one rank to another move one after the other, as on a connection, not side by side.
   bool ordered_messages = false;

@@ -20,6 +20,7 @@ Settings real_library_defaults(int64_t network_eager_limit, int64_t shared_memor
   settings.within_host->set_eager_limit(shared_memory_eager_limit);
   settings.weight_s = settings.tcp_gamma = settings.cross_traffic = 0;
   settings.ordered_messages = settings.receives_first = true;
+  settings.idle_share = 0.005;
   settings.test_seconds = settings.iprobe_seconds = 1e-7;
   settings.reduce_seconds_per_byte = 1 / 5e9;
   settings.copy_seconds_per_byte = 1 / 10e9;

@@ -23,7 +23,8 @@ class Network {
       : host_of_rank_(scenario.host_of_rank->data()),
         ordered_(scenario.settings.ordered_messages),
         paths_(scenario),
-        sharing_(scenario.platform->links(), scenario.bandwidth_scale),
+        sharing_(scenario.platform->links(), scenario.bandwidth_scale,
+                 scenario.options.exact ? 0 : scenario.settings.idle_share),
         buckets_(scenario) {}
 
   double latency(Way way) { return paths_.latency(host_of_rank_[way.from], host_of_rank_[way.to]); }
@@ -49,7 +50,7 @@ class Network {
   // Shares the links anew after what happened at `now`, and says when the next thing will.
   double next_event(double now) {
     sharing_.solve(now);
-    return std::min(latent_.next_end(), sharing_.next_end());
+    return std::min({latent_.next_end(), sharing_.next_end(), sharing_.solve_due()});
   }
 
   // The flows that end before `horizon`. Each is valid until the next launch.

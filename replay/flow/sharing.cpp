@@ -13,8 +13,11 @@ constexpr double slack = 1 + 1e-12;
 
 }  // namespace
 
-Sharing::Sharing(std::span<const Link> links, double bandwidth_scale)
-    : platform_links_(links), bandwidth_scale_(bandwidth_scale), slots_(links.size(), absent) {
+Sharing::Sharing(std::span<const Link> links, double bandwidth_scale, double idle_share)
+    : platform_links_(links),
+      bandwidth_scale_(bandwidth_scale),
+      idle_share_(idle_share),
+      slots_(links.size(), absent) {
   // Room that is not used costs only addresses, and growing would copy and leave a hole.
   links_.reserve(std::min<size_t>(links.size(), 1 << 18));
   flows_.reserve(links_.capacity() * 4);
@@ -130,7 +133,7 @@ void Sharing::activate(std::span<const FlowId> flows) {
 
 void Sharing::time_at_ceiling(FlowId id, double now) {
   Flow& flow = flows_[id];
-  flow.owner = at_ceiling;
+  if (std::exchange(flow.owner, at_ceiling) == absent) flow.began = now;
   events_.push(now + flow.work / flow.ceiling, id, event_placer());
 }
 
@@ -205,6 +208,9 @@ void Sharing::finish(double horizon, std::vector<FlowId>& finished) {
   }
   active_flows_ -= finished.size() - first;
   with_prefetching(std::span(finished).subspan(first), [this](FlowId flow) { remove(flow); });
+  if (!dense_ || to_open_.empty()) return;
+  for (FlowId flow : std::span(finished).subspan(first))
+    solve_due_ = std::min(solve_due_, horizon + idle_share_ * (horizon - flows_[flow].began));
 }
 
 }  // namespace ti::flow

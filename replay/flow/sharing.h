@@ -16,6 +16,11 @@
 // 4. A link with many flows, such as a backbone or the root of a gather, *pools* those whose other links have
 //    room to spare. It knows them only by their total weight, and they reserve twice their share on their
 //    other links. Until that runs out, a solve does not visit them.
+//
+// One shortcut is not exact. In dense traffic with uneven sizes, each flow ends at an instant of its own, and
+// each end would solve all the others again. There, a flow's share may lie idle after it has ended, for at
+// most `idle_share` of the time that the flow took, so that one solve serves many ends. The result is the
+// exact one for flows that hold their links that much longer.
 #pragma once
 
 #include <cstdint>
@@ -50,7 +55,7 @@ struct Demand {
 
 class Sharing {
  public:
-  Sharing(std::span<const Link> links, double bandwidth_scale);
+  Sharing(std::span<const Link> links, double bandwidth_scale, double idle_share = 0);
 
   // A flow that ends when its level, summed over time, reaches `work`.
   FlowId create(const Demand& demand, double work);
@@ -60,12 +65,15 @@ class Sharing {
   void finish(double horizon, std::vector<FlowId>& finished);
   // Must follow any activate() or finish() before time moves on.
   void solve(double now) {
-    if (!arrivals_.empty() || !to_open_.empty()) solve_region(now);
+    if (!arrivals_.empty() || (!to_open_.empty() && (solve_due_ == never || solve_due_ <= now)))
+      solve_region(now);
     for (FlowId flow : fitting_)
       if (flows_[flow].owner == absent) time_at_ceiling(flow, now);
     fitting_.clear();
   }
   double next_end() const { return events_.earliest(); }
+  // When a solve that was put off has to come, or never.
+  double solve_due() const { return solve_due_; }
 
  private:
   // Indexes links_, which holds only the links that were ever used.
@@ -93,6 +101,7 @@ class Sharing {
     double ceiling;
     double work;  // Level times seconds; up to date only while nothing times the flow.
     double cap_level;
+    double began;  // When it first had a level.
     Slot owner;
     Slot next_owner;
     uint32_t timer;  // Its index in the owner's ends, or in events_.
@@ -206,6 +215,9 @@ class Sharing {
 
   std::span<const Link> platform_links_;
   double bandwidth_scale_;
+  double idle_share_;
+  bool dense_ = false;  // The latest solve was large enough to put the next one off.
+  double solve_due_ = never;
   std::vector<Slot> slots_;
   std::vector<LinkState> links_;
   std::vector<Flow> flows_;

@@ -14,6 +14,7 @@ constexpr double same_level = 1e-11;
 // What sums over many flows may be off by.
 [[maybe_unused]] constexpr double rounding = 1e-6;
 constexpr size_t few_links = 24;
+constexpr size_t dense_region = 512;
 constexpr size_t few_seeds = 4;
 constexpr int plain_repeats = 4;
 constexpr int whole_solves_in_a_row = 15;
@@ -25,6 +26,7 @@ constexpr double pool_reserve = 2;
 }  // namespace
 
 void Sharing::solve_region(double now) {
+  solve_due_ = never;
   if (whole_solves_ > 0 && active_flows_ > links_.size())
     free_all();
   else if (to_open_.size() > few_seeds)
@@ -65,6 +67,7 @@ void Sharing::solve_open(double now) {
     --whole_solves_;
   else if (3 * free_.size() > 2 * active_flows_ && free_.size() > 4 * links_.size())
     whole_solves_ = whole_solves_in_a_row;
+  dense_ = idle_share_ > 0 && free_.size() >= dense_region;
   commit(now);
 }
 
@@ -324,7 +327,7 @@ void Sharing::change_owner(FlowId id, double now) {
     old.ends.remove(flow.timer, end_placer());
   }
   if (flow.next_owner == at_ceiling) return time_at_ceiling(id, now);
-  flow.owner = flow.next_owner;
+  if (std::exchange(flow.owner, flow.next_owner) == absent) flow.began = now;
   links_[flow.owner].ends.push(links_[flow.owner].clock + flow.work, id, end_placer());
 }
 
