@@ -16,7 +16,7 @@ set(TICC_SANITIZE "" CACHE STRING "address for ASan, UBSan and the fuzzers, or t
 
 include(cmake/Targets.cmake)
 
-set(folders support trace import semantics platform replay analysis export cli)
+set(folders support trace import compute semantics platform replay analysis export cli)
 if(TICC_RECORDER)
   list(APPEND folders calls pass runtime wrappers spread probes bench)
 endif()

@@ -34,8 +34,16 @@ inline constexpr char local_site_symbol[] = "__ticc_local_site";
 inline constexpr char work_symbol[] = "__ticc_work";
 // Thread-local uint8_t: set before a call that may sleep.
 inline constexpr char may_sleep_symbol[] = "__ticc_may_sleep";
-// bool(void* callee, void** known): true if the callee is foreign code, whose time the runtime now measures
-// until void() `leave_symbol`. Otherwise it may store the callee in `known`, and need not be asked again.
+// The pass emits one for each call that may reach code which is not counted.
+struct CalleeCache {
+  void* untimed;   // A callee that needs no clock. The site asks about any other.
+  uint32_t calls;  // Timed ones so far, or `always_timed`,
+  uint32_t ticks;  // and how long they took.
+
+  static constexpr uint32_t always_timed = UINT32_MAX;
+};
+// bool(void* callee, CalleeCache*): true if the callee is foreign code, whose time the runtime now measures
+// until void(void* callee) `leave_symbol`.
 inline constexpr char enter_symbol[] = "__ticc_enter";
 inline constexpr char leave_symbol[] = "__ticc_leave";
 // The eight bytes before the first instruction of a function whose work is counted.

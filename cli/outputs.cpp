@@ -13,6 +13,7 @@ std::vector<Input> inputs_of(const Arguments& arguments, const Trace& trace) {
     if (std::string file = trace.file_of(rank); file != inputs.back().path) inputs.push_back({"trace", file});
   for (const std::string& path : arguments.all("--platform")) inputs.push_back({"platform", path});
   for (const std::string& path : arguments.all("--hostfile")) inputs.push_back({"hostfile", path});
+  for (const std::string& path : arguments.all("--rates-from")) inputs.push_back({"trace", path});
   return inputs;
 }
 

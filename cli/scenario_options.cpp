@@ -1,5 +1,7 @@
 #include "cli/scenario_options.h"
 
+#include "cli/trace_options.h"
+#include "compute/estimate.h"
 #include "replay/collectives/profile.h"
 #include "replay/config/values.h"
 #include "support/units.h"
@@ -8,6 +10,19 @@ namespace ti::cli {
 namespace {
 
 double parse_whole_bytes(std::string_view text) { return static_cast<double>(config::parse_size(text)); }
+
+double parse_jitter(std::string_view text) {
+  double share = text.ends_with('%') ? parse_percent(text) : parse_number(text);
+  if (share < 0 || share >= 1) throw InputError("it must be at least 0% and below 100%, as in 2% or 0.02");
+  return share;
+}
+
+ComputeSource read_compute_source(const Arguments& arguments) {
+  std::string kind = arguments.text("--compute");
+  return kind == "work"   ? ComputeSource::count
+         : kind == "time" ? ComputeSource::clock
+                          : ComputeSource::estimate;
+}
 
 LogGpOverrides read_loggp(const Arguments& arguments, Model model) {
   for (const char* name : {"--loggp-latency", "--loggp-overhead", "--loggp-gap", "--loggp-gap-per-byte"})
@@ -33,9 +48,13 @@ std::vector<Option> scenario_options() {
        "The recording machine's speed in the platform's units, so that compute scales with host speeds"},
       {"--compute",
        "KIND",
-       "Replay the measured time (default), or the work that the compiler counted",
-       {"time", "work"}},
-      {"--work-rate", "N", "Counted operations a second on one core, for --compute work"},
+       "The estimate from counts and clock (default), the raw measured time, or the raw counted work",
+       {"estimate", "time", "work"}},
+      {"--work-rate", "N", "Counted operations a second on one core, for --compute work (default: learned)"},
+      {"--rates-from", "TRACE", "Take the speed of the code from another recording of the same program"},
+      {"--jitter", "PERCENT",
+       "Add noise of this standard deviation to each compute (default: the platform's)"},
+      {"--jitter-seed", "N", "Draw other noise (default 1)"},
       {"--phase", "LEVEL", "Time only what runs at this MPI_Pcontrol level"},
       {"--profile", "NAME",
        "The MPI library to imitate (default: the recorded one; simgrid for SimGrid's text)", profile_names()},
@@ -73,14 +92,33 @@ ScenarioOptions read_scenario_options(const Arguments& arguments) {
   options.eager_limit = arguments.parsed("--eager-limit", parse_whole_bytes);
   options.cpu_speedup = arguments.positive("--cpu-speedup", parse_number).value_or(1);
   options.recorded_speed = arguments.positive("--recorded-speed", parse_speed);
-  options.counted_work = arguments.text("--compute") == "work";
+  options.compute = read_compute_source(arguments);
+  options.jitter = arguments.parsed("--jitter", parse_jitter);
+  options.jitter_seed = arguments.integer("--jitter-seed", 0, INT64_MAX).value_or(1);
   options.work_rate = arguments.positive("--work-rate", parse_number);
   options.phase = arguments.integer("--phase", INT32_MIN, INT32_MAX);
-  if (options.work_rate && !options.counted_work) throw InputError("--work-rate needs --compute work");
+  if (options.work_rate && options.compute != ComputeSource::count)
+    throw InputError("--work-rate needs --compute work");
+  if (arguments.has("--rates-from") && (options.work_rate || options.compute == ComputeSource::clock))
+    throw InputError("--rates-from has no effect with --compute time, or with --work-rate");
   for (const char* name : {"--platform", "--hostfile"})
     if (arguments.has(name) && arguments.text(name).empty())
       throw InputError(std::string(name) + " is empty");
   return options;
+}
+
+double parse_percent(std::string_view text) {
+  if (!text.ends_with('%')) throw InputError("'" + std::string(text) + "' is not a percentage, such as 5%");
+  return parse_number(text.substr(0, text.size() - 1)) / 100;
+}
+
+std::unique_ptr<Trace> open_to_replay(const Arguments& arguments, const std::string& path) {
+  std::unique_ptr<Trace> trace = open_trace(arguments, path);
+  ComputeSource source = read_compute_source(arguments);
+  if (source == ComputeSource::clock || arguments.has("--work-rate")) return trace;
+  std::string other = arguments.text("--rates-from");
+  std::unique_ptr<Trace> rates = arguments.has("--rates-from") ? ti::open_trace(other) : nullptr;
+  return estimate_compute(std::move(trace), {source == ComputeSource::count, rates.get(), other});
 }
 
 int read_threads(const Arguments& arguments, int fallback) {

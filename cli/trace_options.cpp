@@ -40,15 +40,11 @@ std::string trace_path(const Arguments& arguments) {
   return path == "-" ? "/dev/stdin" : path;
 }
 
-OpenOptions open_options(const Arguments& arguments) {
+std::unique_ptr<Trace> open_trace(const Arguments& arguments, const std::string& path) {
   OpenOptions options{.dialect = arguments.text("--dialect")};
   if (auto ranks = arguments.integer("--np", 1, max_ranks)) options.ranks = static_cast<Rank>(*ranks);
-  return options;
-}
-
-std::unique_ptr<Trace> open_trace(const Arguments& arguments) {
   allow_more_open_files();
-  return ti::open_trace(trace_path(arguments), open_options(arguments));
+  return ti::open_trace(path, options);
 }
 
 }  // namespace ti::cli

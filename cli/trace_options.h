@@ -16,7 +16,9 @@ std::vector<Option> trace_options();
 std::vector<Option> reading_options();
 
 std::string trace_path(const Arguments& arguments);
-OpenOptions open_options(const Arguments& arguments);
-std::unique_ptr<Trace> open_trace(const Arguments& arguments);
+std::unique_ptr<Trace> open_trace(const Arguments& arguments, const std::string& path);
+inline std::unique_ptr<Trace> open_trace(const Arguments& arguments) {
+  return open_trace(arguments, trace_path(arguments));
+}
 
 }  // namespace ti::cli

@@ -41,7 +41,7 @@ enum class Callee {
   instruction,  // Becomes a few instructions.
   mathematics,
   library,  // Another function of the C, C++ or Fortran library.
-  counted,  // Defined here, or MPI itself.
+  counted,  // Defined here; or MPI or OpenMP, where the runtime reads the count.
   unknown,
 };
 
@@ -80,8 +80,9 @@ Callee classify(const CallBase& call, const TargetLibraryInfoImpl& libraries) {
   if (callee->isIntrinsic()) return classify_intrinsic(callee->getIntrinsicID());
   if (!callee->isDeclarationForLinker()) return Callee::counted;
   StringRef name = callee->getName();
-  if (name.starts_with("MPI_") || name.starts_with("PMPI_")) return Callee::counted;
-  if (name.starts_with("_Fortran") || name.starts_with("__kmpc_") || may_sleep(call)) return Callee::library;
+  if (name.starts_with("MPI_") || name.starts_with("PMPI_") || name.starts_with("__kmpc_"))
+    return Callee::counted;
+  if (name.starts_with("_Fortran") || may_sleep(call)) return Callee::library;
   LibFunc known{};
   if (!libraries.getLibFunc(*callee, known)) return Callee::unknown;
   return call.getType()->isFloatingPointTy() ? Callee::mathematics : Callee::library;
@@ -144,10 +145,11 @@ Value* bytes_touched(const CallBase& call) {
 
 class Counter {
  public:
-  Counter(Function& function, const TargetLibraryInfoImpl& libraries)
+  Counter(Function& function, const TargetLibraryInfoImpl& libraries, bool times_all)
       : function_(function),
         module_(*function.getParent()),
         libraries_(libraries),
+        times_all_(times_all),
         builder_(&*function.getEntryBlock().getFirstInsertionPt()),
         pending_(builder_.CreateAlloca(builder_.getInt64Ty(), nullptr, "ticc.work")) {}
 
@@ -236,8 +238,11 @@ class Counter {
 
   void time_if_foreign(CallBase& call) {
     PointerType* pointer = builder_.getPtrTy();
-    auto* known = new GlobalVariable(module_, pointer, false, GlobalValue::PrivateLinkage,
-                                     ConstantPointerNull::get(pointer), "ticc.callee");
+    Constant* cache = ConstantStruct::getAnon(
+        {ConstantPointerNull::get(pointer),
+         builder_.getInt32(times_all_ ? calls::CalleeCache::always_timed : 0), builder_.getInt32(0)});
+    auto* known = new GlobalVariable(module_, cache->getType(), false, GlobalValue::PrivateLinkage, cache,
+                                     "ticc.callee");
     Value* callee = call.getCalledOperand();
     BasicBlock* head = call.getParent();
     builder_.SetInsertPoint(&call);
@@ -260,7 +265,8 @@ class Counter {
                     ->getFirstInsertionPt();
     builder_.SetInsertPoint(after);
     builder_.SetInsertPoint(SplitBlockAndInsertIfThen(builder_.CreateIsNotNull(timed), after, false));
-    builder_.CreateCall(module_.getOrInsertFunction(calls::leave_symbol, builder_.getVoidTy()));
+    builder_.CreateCall(module_.getOrInsertFunction(calls::leave_symbol, builder_.getVoidTy(), pointer),
+                        callee);
   }
 
   // No optimiser follows, and after a flush the sums start from a known zero.
@@ -277,6 +283,7 @@ class Counter {
   Function& function_;
   Module& module_;
   const TargetLibraryInfoImpl& libraries_;
+  bool times_all_;
   IRBuilder<> builder_;
   AllocaInst* pending_;                  // The operations since the last flush.
   BlockWeights<uint64_t> plain_blocks_;  // Those with no flush, whose weights may move.
@@ -298,7 +305,7 @@ bool count_work(Module& module) {
   for (Function& function : module)
     if (!function.isDeclarationForLinker() && !function.hasFnAttribute(Attribute::Naked) &&
         !resolves_symbol(function))
-      Counter(function, libraries).run();
+      Counter(function, libraries, times_all_foreign_calls()).run();
   return true;
 }
 

@@ -25,6 +25,9 @@ bool rewrite_call_sites(llvm::Module& module);
 // Makes each function count its operations. Runs after optimisation.
 bool count_work(llvm::Module& module);
 
+// True if even the briefest calls to code that is not counted are timed.
+bool times_all_foreign_calls();
+
 // False if the last flag for this warning was -Wno-ti-NAME.
 bool is_warning_enabled(std::string_view name);
 

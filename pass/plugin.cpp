@@ -14,7 +14,9 @@ using namespace llvm;
 namespace ti::pass {
 namespace {
 
-cl::opt<bool> counts_work("ticc-count-work", cl::desc("Count the work between MPI calls"));
+cl::opt<bool> counts_nothing("ticc-no-count", cl::desc("Do not count the work between MPI calls"));
+cl::opt<bool> counts_work("ticc-count-work",
+                          cl::desc("Time even the briefest calls to code that is not counted"));
 cl::opt<bool> drops_lines("ticc-drop-lines", cl::desc("Debug information is there only for the call sites"));
 cl::list<std::string> warning_flags("ticc-warning", cl::value_desc("[no-]name"),
                                     cl::desc("Turn a warning about MPI calls on or off"));
@@ -46,7 +48,7 @@ void add_early_steps(ModulePassManager& passes) {
 }
 
 void add_late_steps(ModulePassManager& passes) {
-  if (counts_work) passes.addPass(Step("ticc.work", count_work));
+  if (!counts_nothing) passes.addPass(Step("ticc.work", count_work));
 }
 
 void register_passes(PassBuilder& builder) {
@@ -76,6 +78,8 @@ void register_passes(PassBuilder& builder) {
 }();
 
 }  // namespace
+
+bool times_all_foreign_calls() { return counts_work; }
 
 bool is_warning_enabled(std::string_view name) {
   for (StringRef flag : reverse(warning_flags)) {

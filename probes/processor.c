@@ -50,6 +50,24 @@ static double calls_per_second(void (*kernel)(void), double seconds, long* calls
   return (double)*calls / (thread_seconds() - start);
 }
 
+// How much the same work of about a millisecond differs from one time to the next, as a share of it. For
+// noise that is exponential, that is its standard deviation.
+static double jitter(void) {
+  enum { repeats = 32 };
+  double total = 0;
+  double changes = 0;
+  double last = 0;
+  for (int repeat = 0; repeat <= repeats; ++repeat) {
+    double seconds = -MPI_Wtime();
+    for (int i = 0; i < 8; ++i) mixed_work();
+    seconds += MPI_Wtime();
+    total += repeat > 0 ? seconds : 0;
+    changes += repeat > 0 ? fabs(seconds - last) : 0;
+    last = seconds;
+  }
+  return changes / total;
+}
+
 void measure_processor(void) {
   for (int i = 0; i < cells; ++i) grid[i] = 1 + (i * 37 % 101) / 100.0;
   for (int round = 0; round < rounds; ++round) {
@@ -57,6 +75,7 @@ void measure_processor(void) {
     uint64_t before = ticc_work();
     double rate = calls_per_second(mixed_work, 0.04, &calls);
     report("work-rate %.6e", rate * (double)(ticc_work() - before) / (double)calls);
+    report("jitter %.4f", jitter());
     report("reduce-rate %.6e", sizeof grid * calls_per_second(reduce_grid, 0.005, &calls));
     sink = 0;
     report("copy-rate %.6e", sizeof grid * calls_per_second(copy_grid, 0.005, &calls));

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "support/text.h"
 
 namespace ti {
@@ -21,24 +23,57 @@ std::string platform_basis(const Scenario& scenario) {
   return fmt::format("The platform was calibrated, with {} changed.", fmt::join(changed, " and "));
 }
 
-std::string compute_basis(const Prediction& prediction, const Scenario& scenario, const TraceInfo& trace) {
+std::string percent(double share) { return fmt::format("{:.3g}%", 100 * share); }
+
+std::string describe_recording(const TraceInfo& trace) {
+  RecordingNode node = trace.recorded_on;
+  if (node.cores == 0) return "";
+  int32_t threads = trace.teams.empty() ? 1 : std::ranges::max(trace.teams, {}, &Team::threads).threads;
+  return fmt::format(" Recorded with {}{} on {}{}.", counted(node.ranks, "rank"),
+                     threads > 1 ? fmt::format(" of {} threads", threads) : "", counted(node.cores, "core"),
+                     node.ranks < trace.ranks ? " of each node" : "");
+}
+
+std::string describe_estimate(const ComputeEstimate& estimate) {
+  constexpr double negligible = 0.005;
+  if (estimate.timed_share > 1 - negligible && estimate.rates_from.empty()) return "timed, less its noise";
+  std::string text = "counted, at rates learned from " +
+                     (estimate.rates_from.empty() ? "the recording" : estimate.rates_from);
+  if (!estimate.rates_from.empty() && estimate.adopted_share < 1 - negligible)
+    return text + fmt::format(" ({} of it; the rest is scaled alike)", percent(estimate.adopted_share));
+  return estimate.timed_share < negligible
+             ? text
+             : text + fmt::format(" ({} is timed)", percent(estimate.timed_share));
+}
+
+std::string compute_source(const Prediction& prediction, const Scenario& scenario, const TraceInfo& trace) {
   const ScenarioOptions& options = scenario.options;
+  std::string speedup = options.cpu_speedup == 1 ? "" : fmt::format(", divided by {:g}", options.cpu_speedup);
+  if (options.compute == ComputeSource::count) {
+    std::string text = fmt::format("counted work at {:.3g} operations a second{}",
+                                   scenario.settings.work_rate.value_or(0), speedup);
+    if (prediction.timed_compute_share == 0) return text;
+    return fmt::format("{}; {} of it is timed instead, in code that the pass did not compile", text,
+                       percent(prediction.timed_compute_share));
+  }
+  if (trace.compute_unit == ComputeUnit::flops) return "the trace's flops at the hosts' speeds" + speedup;
+  bool is_estimate = trace.estimate && options.compute == ComputeSource::estimate;
+  std::string text = is_estimate ? describe_estimate(*trace.estimate) : "timed";
+  if (options.recorded_speed)
+    return fmt::format("{}, and scaled from {:.3g} flop/s to the hosts' speeds{}", text,
+                       *options.recorded_speed, speedup);
+  return text + (is_estimate ? "" : ", and keeps its recorded duration") + speedup;
+}
+
+std::string compute_basis(const Prediction& prediction, const Scenario& scenario, const TraceInfo& trace) {
   if (!scenario.settings.simulate_computation)
     return "Compute is left out: smpi/simulate-computation is off.";
-  std::string speedup = options.cpu_speedup == 1 ? "" : fmt::format(", divided by {:g}", options.cpu_speedup);
-  if (options.counted_work) {
-    std::string text = fmt::format("Compute is counted work at {:.3g} operations a second{}",
-                                   scenario.settings.work_rate.value_or(0), speedup);
-    if (prediction.timed_compute_share == 0) return text + ".";
-    return fmt::format("{}; {:.3g}% of it is timed instead, in code that the pass did not compile.", text,
-                       100 * prediction.timed_compute_share);
-  }
-  if (trace.compute_unit == ComputeUnit::flops)
-    return "Compute is the trace's flops at the hosts' speeds" + speedup + ".";
-  if (options.recorded_speed)
-    return fmt::format("Compute is timed, and scaled from {:.3g} flop/s to the hosts' speeds{}.",
-                       *options.recorded_speed, speedup);
-  return "Compute is timed, and keeps its recorded duration" + speedup + ".";
+  double jitter = scenario.settings.jitter;
+  return fmt::format("Compute is {}{}.{}", compute_source(prediction, scenario, trace),
+                     jitter == 0 ? ""
+                                 : fmt::format(", with a jitter of {} (seed {})", percent(jitter),
+                                               scenario.options.jitter_seed),
+                     describe_recording(trace));
 }
 
 }  // namespace

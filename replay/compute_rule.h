@@ -1,5 +1,5 @@
 // How long an action computes on its rank's host. Replay and the exports both ask here, so this is the one
-// place where --compute, --cpu-speedup and the hosts' speeds apply.
+// place where --compute, --cpu-speedup, --jitter and the hosts' speeds apply.
 #pragma once
 
 #include "replay/scenario.h"
@@ -18,12 +18,17 @@ class ComputeRule {
     double seconds() const { return counted + timed; }
   };
 
-  // For compute, a local call, or what a collective computes after its messages.
-  TI_INLINE Time of(Rank rank, const Action& action) const {
+  // For compute, a local call, or what a collective computes after its messages. Ask once for each.
+  TI_INLINE Time of(Rank rank, const Action& action) {
     // SimGrid's switch leaves a collective's own flops in.
     if (!simulated_ && action.kind != Kind::collective) return {};
-    if (!counts(action)) return {0, seconds_of(rank, action.amount)};
-    return {static_cast<double>(action.work) / work_rate_, seconds_of(rank, action.uncounted)};
+    Time time = !counts(action)
+                    ? Time{0, seconds_of(rank, action.amount)}
+                    : Time{static_cast<double>(action.work) / work_rate_, seconds_of(rank, action.uncounted)};
+    if (jitter_ == 0 || action.kind != Kind::compute) [[likely]]
+      return time;
+    double luck = draw(rank);
+    return {time.counted * luck, time.timed * luck};
   }
 
   // Whether the action's time comes from counted work.
@@ -33,6 +38,7 @@ class ComputeRule {
   double speed_of(Rank rank) const { return hosts_[host_of_rank_[rank]].speed; }
 
  private:
+  double draw(Rank rank);
   double seconds_of(Rank rank, double amount) const {
     return follows_host_ ? amount * scale_ / speed_of(rank) : amount * scale_;
   }
@@ -43,6 +49,9 @@ class ComputeRule {
   bool follows_host_;     // Else an amount keeps its recorded duration on any host.
   double scale_;          // From an amount to flops if it follows the host, and else to seconds.
   double work_rate_ = 0;  // Counted operations a second, or 0 if counts are not used.
+  double jitter_;
+  uint64_t seed_;
+  std::vector<uint64_t> draws_;  // So far, by rank.
 };
 
 }  // namespace ti

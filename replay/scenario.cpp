@@ -95,14 +95,16 @@ std::optional<BuiltinCluster> find_builtin(const std::string& platform) {
 }
 
 Machine assume_cluster(BuiltinCluster cluster, const ScenarioOptions& options, const ProfileChoice& profile,
-                       Rank ranks, Warnings& warnings) {
+                       const TraceInfo& trace, Warnings& warnings) {
+  Rank ranks = trace.ranks;
+  int32_t threads = trace.teams.empty() ? 1 : std::ranges::max(trace.teams, {}, &Team::threads).threads;
   Machine machine;
   machine.host_of_rank = options.hostfile.empty()
                              ? place_in_blocks(ranks, ranks, options.ranks_per_node.value_or(1))
                              : place_by_hostfile(ranks, options.hostfile, nullptr);
   Occupancy nodes = occupancy(machine.host_of_rank);
   cluster.nodes = std::max(nodes.hosts, 1U);
-  cluster.cores = std::max(nodes.most, 1);
+  cluster.cores = static_cast<int32_t>(std::clamp<int64_t>(int64_t{nodes.most} * threads, 1, INT32_MAX));
   cluster.latency = options.latency.value_or(cluster.latency);
   cluster.bandwidth = options.bandwidth.value_or(cluster.bandwidth);
   machine.network = make_builtin_cluster(cluster);
@@ -145,6 +147,16 @@ void finish_protocol(Protocol& protocol, const ScenarioOptions& options, const P
   protocol.handshake = &profile != &simgrid_profile;
 }
 
+void choose_compute(Settings& settings, const ScenarioOptions& options, const TraceInfo& trace) {
+  const std::optional<ComputeEstimate>& learned = trace.estimate;
+  if (learned && learned->work_rate > 0 && (!settings.work_rate || !learned->rates_from.empty()))
+    settings.work_rate = learned->work_rate;
+  if (options.work_rate) settings.work_rate = options.work_rate;
+  // A platform's noise takes the place of the recording's, so it goes only with the estimate.
+  bool is_denoised = learned && options.compute == ComputeSource::estimate;
+  settings.jitter = options.jitter.value_or(is_denoised ? settings.jitter : 0);
+}
+
 const Profile& choose_profile(const ScenarioOptions& options, const TraceInfo& trace) {
   if (!options.profile.empty()) return find_profile(options.profile);
   if (trace.library.empty()) return simgrid_profile;
@@ -158,7 +170,7 @@ Scenario make_scenario(const ScenarioOptions& options, const TraceInfo& trace, W
     throw InputError("--hostfile and --ranks-per-node both place the ranks; give only one");
   ProfileChoice choice{choose_profile(options, trace), !options.profile.empty()};
   std::optional<BuiltinCluster> builtin = find_builtin(options.platform);
-  Machine machine = builtin ? assume_cluster(*builtin, options, choice, trace.ranks, warnings)
+  Machine machine = builtin ? assume_cluster(*builtin, options, choice, trace, warnings)
                             : load_machine(options, choice, trace.ranks, warnings);
   Configuration& configuration = machine.configuration;
   const Profile& profile = *configuration.profile;
@@ -169,12 +181,13 @@ Scenario make_scenario(const ScenarioOptions& options, const TraceInfo& trace, W
       .host_of_rank = std::make_shared<std::vector<HostId>>(std::move(machine.host_of_rank)),
       .collectives = std::make_shared<collectives::Library>(profile.choose, configuration.algorithms),
       .settings = std::move(configuration.settings),
+      .teams = std::make_shared<std::vector<Team>>(trace.teams),
       .options = options,
       .profile = profile.name,
       .description = std::move(machine.description)};
   if (!options.recorded_speed && trace.compute_unit == ComputeUnit::nanoseconds)
     scenario.options.recorded_speed = configuration.recorded_speed;
-  if (options.work_rate) scenario.settings.work_rate = options.work_rate;
+  choose_compute(scenario.settings, options, trace);
   finish_protocol(scenario.settings.network, options, profile);
   if (scenario.settings.within_host) finish_protocol(*scenario.settings.within_host, options, profile);
   return scenario;

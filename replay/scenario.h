@@ -25,6 +25,9 @@ struct LogGpOverrides {
   std::optional<double> gap_per_byte;  // G
 };
 
+// What a recording's compute is taken from.
+enum class ComputeSource : uint8_t { estimate, clock, count };
+
 // The user's choices. What is left empty gets its default.
 struct ScenarioOptions {
   std::string platform;  // A file or the name of a bundled platform; empty for the built-in cluster.
@@ -43,8 +46,10 @@ struct ScenarioOptions {
 
   double cpu_speedup = 1;
   std::optional<double> recorded_speed;  // Flop/s of the machine that a recording was made on.
-  bool counted_work = false;             // --compute work
+  ComputeSource compute = ComputeSource::estimate;
   std::optional<double> work_rate;
+  std::optional<double> jitter;
+  uint64_t jitter_seed = 1;
   std::optional<int32_t> phase;  // Time only what runs at this MPI_Pcontrol level.
   bool exact = false;            // Take no shortcut.
 };
@@ -54,7 +59,8 @@ struct Scenario {
   std::shared_ptr<const Platform> platform;
   std::shared_ptr<const std::vector<HostId>> host_of_rank;
   std::shared_ptr<const Collectives> collectives;
-  Settings settings;  // With the options' work rate and eager limit.
+  Settings settings;                               // With the options' work rate, jitter and eager limit.
+  std::shared_ptr<const std::vector<Team>> teams;  // The trace's.
   ScenarioOptions options;
 
   // For sensitivity studies, on top of the platform.

@@ -110,6 +110,7 @@ struct Settings {
 
   double reduce_seconds_per_byte = 0;  // Of a reduction operation inside a collective.
   double copy_seconds_per_byte = 0;    // Of a collective's own copies.
+  double jitter = 0;                   // The standard deviation of a compute's time, as a share of it.
   std::optional<double> work_rate;     // Counted operations a second on one core.
   bool calibrated = false;             // The platform was measured by `ti calibrate`.
 

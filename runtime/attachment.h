@@ -25,20 +25,26 @@ constexpr int function_index(calls::CallId call, bool profiled) {
   return 2 * static_cast<int>(call) + (profiled ? 1 : 0);
 }
 
-// The runtime's only export. It is told where each call goes on to, and fills in its own entries. Both are
-// null for a call that the library lacks.
+// The runtime's first export. It is told where each call goes on to, and fills in its own entries. Both are
+// null for a call that the library lacks. `targets` is the table that the shim's functions jump through.
 inline constexpr char attach_symbol[] = "ticc_attach";
-using Attach = void(const Functions& next, Functions& entries);
+using Attach = void(const Functions& next, Functions& entries, const Functions& targets);
+
+// Its second: what a module should call in place of OpenMP's function `name`, or sched_yield, which is at
+// `function`. Null to leave it.
+inline constexpr char stand_in_symbol[] = "ticc_stand_in";
+using StandIn = void*(const char* name, void* function);
 
 // The shim holds the runtime's thread-local state: a library that is loaded late may find no room for its
 // own.
-inline constexpr size_t thread_state_bytes = 256;
+inline constexpr size_t thread_state_bytes = 320;
 
 // Counted code calls code that is not counted, whose time is measured instead. In ticks.
 struct Foreign {
   uint64_t since = 0;  // When it was entered; zero outside it.
   uint64_t work_at_entry = 0;
   uint64_t spent = 0;  // Since the last MPI call.
+  calls::CalleeCache* entered_from = nullptr;
 };
 
 }  // namespace ti::runtime

@@ -4,6 +4,7 @@
 
 #include "runtime/call.h"
 
+#include "runtime/crowding.h"
 #include "runtime/endings.h"
 #include "runtime/meanings/meanings.h"
 #include "runtime/sites.h"
@@ -23,10 +24,12 @@ constexpr Handler handlers[] = {
 
 // What a loop does between two polls, if it does nothing but poll.
 constexpr uint64_t spin_nanoseconds = 250;
+constexpr uint64_t yield_nanoseconds = 10'000;
 constexpr uint64_t spin_work = 100;
 
 bool is_spin(const Gap& gap) {
   if (gap.sleep != 0) return false;
+  if (thread.yielded && gap.compute.time < yield_nanoseconds && !counts_work()) return true;
   if (gap.compute.work == 0) return gap.compute.time < spin_nanoseconds;
   return gap.compute.work < spin_work && gap.compute.uncounted < spin_nanoseconds;
 }
@@ -38,13 +41,17 @@ Number peek(const Number& shared) {
   return __atomic_load_n(&shared, __ATOMIC_RELAXED);
 }
 
-Gap measure_gap(uint64_t now) {
+Gap measure_gap(const Call& call, uintptr_t frame) {
+  uint64_t now = call.entered_at;
   if (!thread.clock.started()) [[unlikely]] {
     thread.clock.start(peek(recorder.last_return));
     thread.credited_at_return = peek(recorder.credited);
     __atomic_add_fetch(&recorder.threads, 1, __ATOMIC_RELAXED);
   }
-  return thread.clock.enter(now, peek(recorder.threads) == 1, peek(recorder.last_return));
+  bool alone = peek(recorder.threads) == 1;
+  Gap gap = thread.clock.enter(now, alone, peek(recorder.last_return));
+  if (alone && node.is_crowded()) conclude_gap(gap, call.key.call, *return_slot(frame));
+  return gap;
 }
 
 void leave_out_overlap(Gap& gap, uint64_t now) {
@@ -67,8 +74,10 @@ void account_for_gap(const Call& call, Gap gap) {
   bool alone = peek(recorder.threads) == 1;
   if (!alone && recorder.concurrent) stream.set_flag(native::file_flag::threaded);
   if (counts_work()) {
-    add_counted_work(gap, now, excess(now, thread.clock.left_at()));
+    add_counted_work(gap, now);
     stream.set_flag(native::file_flag::counted_work);
+  } else {
+    gap.compute.uncounted = 0;
   }
   bool spins = thread.polled && call.polls() && is_spin(gap);
   thread.polled = false;
@@ -81,7 +90,7 @@ void account_for_gap(const Call& call, Gap gap) {
 
 bool next_call_may_repeat() {
   return recorder.active && !recorder.concurrent && recorder.threads == 1 && !recorder.holds_messages &&
-         thread.frame == 0 && stream.is_settled();
+         thread.frame == 0 && stream.is_settled() && !node.is_crowded();
 }
 
 // An exception or a longjmp from an error handler has left a call.
@@ -102,7 +111,8 @@ void restart_clock() {
   thread.clock.leave(peek(recorder.threads) == 1);
   __atomic_store_n(&recorder.last_return, thread.clock.left_at(), __ATOMIC_RELAXED);
   thread.credited_at_return = peek(recorder.credited);
-  if (counts_work()) restart_work_count(thread.clock.left_at());
+  thread.yielded = false;
+  restart_work_count(thread.clock.left_at());
 }
 
 bool admits_unusual(Origin origin, uintptr_t frame) {
@@ -126,7 +136,7 @@ int record(Call& call, uintptr_t frame) {
   uintptr_t outer_frame = std::exchange(thread.frame, frame);
   const Call* outer_call = std::exchange(thread.call, &call);
   bool outer_runs_callbacks = std::exchange(thread.runs_callbacks, false);
-  Gap gap = recorder.active ? measure_gap(call.entered_at) : Gap{};
+  Gap gap = recorder.active ? measure_gap(call, frame) : Gap{};
   if (recorder.concurrent)
     pthread_mutex_lock(&recorder.mutex);
   else
@@ -143,7 +153,11 @@ int record(Call& call, uintptr_t frame) {
   thread.runs_callbacks = outer_runs_callbacks;
   if (next_call_may_repeat()) recorder.repeater = &thread;
   if (recorder.concurrent) pthread_mutex_unlock(&recorder.mutex);
-  if (recorder.active) restart_clock();
+  if (!recorder.active) return result;
+  // A poll is over before it has lost much, and comes too often.
+  if (node.is_crowded() && peek(recorder.threads) == 1 && !thread.polled)
+    prepare_gap(call, *return_slot(frame));
+  restart_clock();
   return result;
 }
 

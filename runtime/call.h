@@ -12,6 +12,7 @@
 namespace ti::runtime {
 
 class Call;
+struct Member;
 struct ThreadState;
 
 struct Recorder {
@@ -37,11 +38,14 @@ struct ThreadState {
   const Call* call = nullptr;       // That call, unless it takes the way of repeat.h.
   bool runs_callbacks = false;      // The call in progress may run the program's own code.
   bool polled = false;              // The last call found nothing.
+  bool yielded = false;             // It has offered its core to others since then.
+  bool starts_late = false;         // The way out of the runtime is cold, so the entry restarts the clock.
   bool asks_quietly = false;        // These two are for endings.h.
   bool wrote_ending = false;
   uint64_t credited_at_return = 0;
   uint64_t work_at_return = 0;
-  uint64_t in_flight = 0;  // The offset of the unfinished record of the call in progress.
+  uint64_t in_flight = 0;    // The offset of the unfinished record of the call in progress.
+  Member* member = nullptr;  // Of an OpenMP team.
   ComputeClock clock;
 };
 
@@ -52,6 +56,9 @@ static_assert(sizeof(ThreadState) <= thread_state_bytes);
 
 // Where each call goes on to: a tool that comes after the shim, or else the library.
 inline constinit Functions next_functions = {};
+// The way that a call comes in: these point to Functions too.
+inline constinit void* const* shim_jumps = nullptr;
+inline constinit void* const* own_entries = nullptr;
 
 // Which function, and by which of its two names.
 struct Origin {

@@ -12,13 +12,13 @@
 #include "runtime/compute_clock.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
-#include <utility>
+
+#include "runtime/crowding.h"
 
 namespace ti::runtime {
 namespace {
@@ -47,12 +47,6 @@ uint64_t time_in_run_queue() {
   return size > 0 ? std::strtoull(second, nullptr, 10) : 0;
 }
 
-// OpenMP may pin the first thread to one of the rank's cores, so the count is from before it could.
-const uint64_t cores = [] {
-  cpu_set_t set;
-  return sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : sysconf(_SC_NPROCESSORS_ONLN);
-}();
-
 }  // namespace
 
 void ComputeClock::start(uint64_t since) {
@@ -79,6 +73,7 @@ ComputeClock::Sample ComputeClock::sample(uint64_t now) {
   cpu_ = cpu;
   sampled_at_ = now;
   if (sample.off < least_time_off) sample.off = 0;
+  is_cold_ |= sample.off != 0;
 
   if (sample.off != 0 || others_run_ || tick_rate.nanoseconds(now - others_sampled_at_) > others_period) {
     uint64_t others = excess(nanoseconds_on(CLOCK_PROCESS_CPUTIME_ID), cpu);
@@ -99,10 +94,24 @@ Gap ComputeClock::long_gap(uint64_t now, bool alone, uint64_t last_return) {
   uint64_t running = excess(wall, sampled.off);
   uint64_t asleep =
       std::min({sampled.asleep, wall - running, tick_rate.nanoseconds(excess(now, last_return))});
-  uint64_t compute = running + std::min(asleep, sampled.others);
+  uint64_t others = help_ == Help::added ? 0 : sampled.others;
+  uint64_t compute = running + std::min(asleep, others);
   // More threads than cores take turns, and then the run queue is the rank's own doing.
-  if (alone) compute = std::min(wall, std::max(compute, (running + sampled.others) / cores));
-  return {{compute}, excess(running + asleep, compute)};
+  if (alone && help_ == Help::unknown)
+    compute = std::min(wall, std::max(compute, (running + others) / node.own_cores));
+  return {.compute = {.time = compute, .uncounted = help_ == Help::unknown ? compute - running : 0},
+          .sleep = excess(running + asleep, compute),
+          .had_help = others > running / 20};
+}
+
+Gap ComputeClock::enter(uint64_t now, bool alone, uint64_t last_return) {
+  uint64_t time = short_gap(now);
+  Gap gap = time != too_long ? Gap{{time}} : long_gap(now, alone, last_return);
+  Gap before = std::exchange(carried_, {});
+  return {{gap.compute.time + before.compute.time, 0, gap.compute.uncounted + before.compute.uncounted},
+          gap.sleep + before.sleep,
+          excess(now, left_at_) + before.ticks,
+          gap.had_help || help_ != Help::unknown};
 }
 
 uint64_t ComputeClock::time_in_call(uint64_t entered_at) {

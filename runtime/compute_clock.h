@@ -1,6 +1,9 @@
 // Measures what one thread does between two MPI calls.
 #pragma once
 
+#include <algorithm>
+#include <utility>
+
 #include "runtime/ticks.h"
 #include "trace/native/format.h"
 
@@ -10,6 +13,8 @@ namespace ti::runtime {
 struct Gap {
   native::Compute compute;
   uint64_t sleep = 0;
+  uint64_t ticks = 0;     // By the cheap clock.
+  bool had_help = false;  // Other threads of the rank worked in it.
 };
 
 class ComputeClock {
@@ -19,10 +24,7 @@ class ComputeClock {
 
   // At a call's entry. `alone` says that no other thread calls MPI. Any sleep ends no earlier than
   // `last_return`, when some thread last left MPI.
-  Gap enter(uint64_t now, bool alone, uint64_t last_return) {
-    uint64_t time = short_gap(now);
-    return time != too_long ? Gap{{time}} : long_gap(now, alone, last_return);
-  }
+  Gap enter(uint64_t now, bool alone, uint64_t last_return);
 
   // The nanoseconds since the last call, if they are so few that the cheap clock will do.
   static constexpr uint64_t too_long = UINT64_MAX;
@@ -41,10 +43,28 @@ class ComputeClock {
       forget_time_off(alone);
   }
 
+  // Just after `leave`, to leave out what came since.
+  void start_again() { left_at_ = ticks(); }
+
+  // These are for the first thread of an OpenMP team, which accounts for the others.
+  void lead_team(bool takes_turns) { help_ = takes_turns ? Help::added : Help::counted; }
+  // Stops the clock until the next `leave`, within one gap.
+  void interrupt(uint64_t now) { carried_ = enter(now, true, left_at_); }
+  void add(int64_t nanoseconds) {
+    carried_.compute.time = std::max<int64_t>(0, static_cast<int64_t>(carried_.compute.time) + nanoseconds);
+  }
+  void add_uncounted(uint64_t nanoseconds) { carried_.compute.uncounted += nanoseconds; }
+
+  // Whether the thread has been off the processor since this was last asked.
+  bool take_coldness() { return std::exchange(is_cold_, false); }
+
   bool started() const { return period_ != 0; }
   uint64_t left_at() const { return left_at_; }
 
  private:
+  // What is known of the work of the rank's other threads.
+  enum class Help : uint8_t { unknown, counted, added };
+
   // Nanoseconds since the last sample.
   struct Sample {
     uint64_t off = 0;     // Off the processor,
@@ -67,7 +87,10 @@ class ComputeClock {
   uint64_t queued_ = 0;
   long sleeps_ = 0;
   long switches_ = 0;
+  Gap carried_;
+  Help help_ = Help::unknown;
   bool others_run_ = false;
+  bool is_cold_ = false;
 };
 
 }  // namespace ti::runtime

@@ -11,11 +11,14 @@
 #include "runtime/endings.h"
 #include "runtime/repeat.h"
 #include "runtime/signatures.h"
+#include "runtime/teams.h"
 
 namespace ti::runtime {
 namespace {
 
 using calls::CallId;
+
+int (*next_yield)() = nullptr;
 
 template <typename Function>
 Function* next_function(Origin origin) {
@@ -37,20 +40,27 @@ struct Interceptor<int(Parameters...), roles...> {
   // No tail calls: the frame must still be there when its return address is read.
   template <CallId id, bool profiled>
   [[clang::disable_tail_calls]] static int entry(Parameters... parameters) {
+    uint64_t now = ticks();
     void* frame = __builtin_frame_address(0);
     auto* next = next_function<int(Parameters...)>({id, profiled});
     if constexpr (id == CallId::Wait || id == CallId::Waitall) {
-      if (int result = 0; repeat_wait(result, next, bits_of(frame), parameters...)) return result;
+      if (int result = 0; repeat_wait(result, next, {bits_of(frame), now}, parameters...)) return result;
     } else if constexpr (can_repeat(id)) {
-      if (int result = 0; repeat<id, roles...>(result, next, bits_of(frame), parameters...)) return result;
+      if (int result = 0; repeat<id, roles...>(result, next, {bits_of(frame), now}, parameters...))
+        return result;
     }
-    return call({id, profiled}, frame, parameters...);
+    int result = call({id, profiled}, frame, now, parameters...);
+    if (thread.starts_late) [[unlikely]] {
+      thread.starts_late = false;
+      thread.clock.start_again();
+    }
+    return result;
   }
 
-  [[gnu::noinline]] static int call(Origin origin, void* frame, Parameters... parameters) {
+  [[gnu::noinline]] static int call(Origin origin, void* frame, uint64_t now, Parameters... parameters) {
     auto* next = next_function<int(Parameters...)>(origin);
     if (!admits(origin, bits_of(frame))) return next(parameters...);
-    Call call(origin.call, ticks());
+    Call call(origin.call, now);
     (call.bind<roles>(parameters), ...);
     return record_with(call, frame, [&] { return next(parameters...); });
   }
@@ -109,8 +119,21 @@ void offer_all(Functions& entries) {
 
 using namespace ti::runtime;
 
-extern "C" [[gnu::visibility("default")]] void ticc_attach(const Functions& next, Functions& entries) {
+extern "C" [[gnu::visibility("default")]] void ticc_attach(const Functions& next, Functions& entries,
+                                                           const Functions& targets) {
   std::memcpy(next_functions, next, sizeof next);
   offer_all(entries);
   watch_endings(entries);
+  own_entries = entries;
+  shim_jumps = targets;
+}
+
+extern "C" [[gnu::visibility("default")]] void* ticc_stand_in(const char* name, void* function) {
+  if (std::strcmp(name, "sched_yield") != 0) return stand_in_for_openmp(name, function);
+  int (*yield)() = [] {
+    thread.yielded = true;
+    return next_yield();
+  };
+  next_yield = reinterpret_cast<int (*)()>(function);
+  return reinterpret_cast<void*>(yield);
 }

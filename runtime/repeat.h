@@ -25,13 +25,19 @@ constexpr bool can_repeat(calls::CallId id) {
   return false;
 }
 
+// How a call came in.
+struct Entry {
+  uintptr_t frame;
+  uint64_t now;
+};
+
 // Finishes a repeated call that returned an error.
 void repeat_failed(Key key, uint8_t* record, native::Layout layout, int32_t request, const MPI_Status* status,
                    int error);
 void repeated_wait_failed(Key key, std::span<MPI_Request> places, const MPI_Request* handles,
                           MPI_Status* statuses, int error);
 
-[[gnu::always_inline]] inline bool may_repeat() { return recorder.repeater == &thread && !counts_work(); }
+[[gnu::always_inline]] inline bool may_repeat() { return recorder.repeater == &thread; }
 
 [[gnu::always_inline]] inline void enter_repeated(uintptr_t frame) {
   thread.site = nullptr;
@@ -44,16 +50,18 @@ void repeated_wait_failed(Key key, std::span<MPI_Request> places, const MPI_Requ
   thread.frame = 0;
   thread.clock.leave(true);
   recorder.last_return = thread.clock.left_at();
+  restart_work_count(recorder.last_return);
 }
 
 // False, with nothing done, if the call must take the long way.
 template <calls::CallId id, Role... roles, typename... Parameters>
-[[gnu::always_inline]] inline bool repeat(int& result, int (*next)(Parameters...), uintptr_t frame,
+[[gnu::always_inline]] inline bool repeat(int& result, int (*next)(Parameters...), Entry entry,
                                           Parameters... parameters) {
   constexpr const calls::CallInfo& info = calls::info_of(id);
   if (!may_repeat()) [[unlikely]]
     return false;
-  uint64_t time = thread.clock.short_gap(ticks());
+  auto [frame, now] = entry;
+  uint64_t time = thread.clock.short_gap(now);
 
   Arguments arguments;
   arguments.sendbuf = nullptr;
@@ -69,7 +77,8 @@ template <calls::CallId id, Role... roles, typename... Parameters>
 
   int32_t request = info.has(Role::request) ? requests.numbers.take() : no_request;
   thread.in_flight = stream.length();
-  uint8_t* record = stream.write_plain_call<info.has(Role::request)>(layout, time, request);
+  uint8_t* record =
+      stream.write_plain_call<info.has(Role::request)>(layout, with_counted_work(time, now), request);
   MPI_Status own_status;
   MPI_Status* status = nullptr;
   if constexpr (info.has(Role::status))
@@ -93,12 +102,13 @@ template <calls::CallId id, Role... roles, typename... Parameters>
 // As `repeat`, for MPI_Wait and MPI_Waitall on ordinary requests. `wait` makes the call with the given
 // statuses.
 template <calls::CallId id, typename Wait>
-[[gnu::always_inline]] inline bool repeat_wait(int& result, uintptr_t frame, int count, MPI_Request* places,
+[[gnu::always_inline]] inline bool repeat_wait(int& result, Entry entry, int count, MPI_Request* places,
                                                MPI_Status* statuses, Wait wait) {
   constexpr int most = id == calls::CallId::Wait ? 1 : 64;
   if (!may_repeat() || count <= 0 || count > most || places == nullptr) [[unlikely]]
     return false;
-  uint64_t time = thread.clock.short_gap(ticks());
+  auto [frame, now] = entry;
+  uint64_t time = thread.clock.short_gap(now);
   const Slot* slot = stream.find_repeated(
       {.where = known_site(id, frame), .call = id, .purpose = static_cast<uint8_t>(Purpose::wait)});
   if (slot == nullptr || time == ComputeClock::too_long) [[unlikely]]
@@ -118,8 +128,8 @@ template <calls::CallId id, typename Wait>
   }
   if (size == 0) [[unlikely]]
     return false;
-  native::Record record =
-      stream.write_call(slot->layout, native::state::unfinished, {time}, {.list = {numbers, size}});
+  native::Record record = stream.write_call(slot->layout, native::state::unfinished,
+                                            with_counted_work(time, now), {.list = {numbers, size}});
   thread.in_flight = record.offset;
   MPI_Status own_statuses[most];
   if (statuses == (id == calls::CallId::Wait ? MPI_STATUS_IGNORE : MPI_STATUSES_IGNORE))
@@ -142,15 +152,15 @@ template <calls::CallId id, typename Wait>
   return true;
 }
 
-[[gnu::always_inline]] inline bool repeat_wait(int& result, decltype(&PMPI_Wait) next, uintptr_t frame,
+[[gnu::always_inline]] inline bool repeat_wait(int& result, decltype(&PMPI_Wait) next, Entry entry,
                                                MPI_Request* place, MPI_Status* status) {
-  return repeat_wait<calls::CallId::Wait>(result, frame, 1, place, status,
+  return repeat_wait<calls::CallId::Wait>(result, entry, 1, place, status,
                                           [&](MPI_Status* kept) { return next(place, kept); });
 }
 
-[[gnu::always_inline]] inline bool repeat_wait(int& result, decltype(&PMPI_Waitall) next, uintptr_t frame,
+[[gnu::always_inline]] inline bool repeat_wait(int& result, decltype(&PMPI_Waitall) next, Entry entry,
                                                int count, MPI_Request* places, MPI_Status* statuses) {
-  return repeat_wait<calls::CallId::Waitall>(result, frame, count, places, statuses,
+  return repeat_wait<calls::CallId::Waitall>(result, entry, count, places, statuses,
                                              [&](MPI_Status* kept) { return next(count, places, kept); });
 }
 

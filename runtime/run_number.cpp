@@ -1,42 +1,20 @@
 #include "runtime/run_number.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
-#include <cstdio>
-
 #include "runtime/containers.h"
+#include "runtime/processes.h"
 #include "runtime/ticks.h"
 
 namespace ti::runtime {
 namespace {
 
-// The size read, or -1. The text ends in a zero.
-ssize_t read_file(const char* path, std::span<char> text) {
-  int file = open(path, O_RDONLY | O_CLOEXEC);
-  if (file < 0) return -1;
-  ssize_t size = read(file, text.data(), text.size() - 1);
-  close(file);
-  text[size > 0 ? size : 0] = '\0';
-  return size;
-}
-
-pid_t parent_of(pid_t process) {
-  char path[64];
-  char text[512];
-  std::snprintf(path, sizeof path, "/proc/%d/stat", process);
-  const char* name_end = read_file(path, text) > 0 ? std::strrchr(text, ')') : nullptr;
-  return name_end != nullptr ? std::atoi(name_end + std::strlen(") S ")) : 0;
-}
-
 // MPICH's launcher names no job, but its proxy on each node is told the launcher's address and port.
 uint64_t hydra_job() {
   constexpr char option[] = "--control-port";
   for (pid_t process = getppid(); process > 1; process = parent_of(process)) {
-    char path[64];
     char words[1024];
-    std::snprintf(path, sizeof path, "/proc/%d/cmdline", process);
-    ssize_t size = read_file(path, words);
+    ssize_t size = read_about(process, "cmdline", words);
     if (const void* found = size > 0 ? memmem(words, size, option, sizeof option) : nullptr)
       return mix(0, static_cast<const char*>(found) + sizeof option);
   }

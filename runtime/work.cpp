@@ -1,19 +1,15 @@
 // Adds the compiler's counts to a gap, and the time of foreign code, which shim/counting.cpp measures.
 //
 // Measured time differs from run to run, so it is left out while it is a negligible part of the rank's
-// compute. For the same reason, a rank sleeps only where the program called something that may sleep.
+// compute. For the same reason, a short sleep counts only where the program called something that may sleep.
 
 #include "runtime/work.h"
 
 #include <algorithm>
 
-#include "runtime/call.h"
-
 namespace ti::runtime {
 namespace {
 
-// The rank's nanoseconds so far.
-uint64_t total_compute = 0;
 uint64_t total_foreign = 0;
 
 bool foreign_time_matters() {
@@ -24,29 +20,23 @@ bool foreign_time_matters() {
 
 }  // namespace
 
-void add_counted_work(Gap& gap, uint64_t now, uint64_t wall) {
+void add_counted_work(Gap& gap, uint64_t now) {
   if (__ticc_foreign.since != 0) stop_foreign_clock(now);
   native::Compute& compute = gap.compute;
   compute.work = excess(__ticc_work, thread.work_at_return);
   // Counted code does at least the work of making the call.
   double share =
-      compute.work == 0 ? 1 : static_cast<double>(__ticc_foreign.spent) / static_cast<double>(wall + 1);
-  auto uncounted = static_cast<uint64_t>(std::min(share, 1.0) * static_cast<double>(compute.time));
+      compute.work == 0 ? 1 : static_cast<double>(__ticc_foreign.spent) / static_cast<double>(gap.ticks + 1);
+  auto foreign = static_cast<uint64_t>(std::min(share, 1.0) * static_cast<double>(compute.time));
+  uint64_t uncounted = std::min(compute.time, foreign + compute.uncounted);
   total_compute += compute.time;
   total_foreign += uncounted;
-  if (foreign_time_matters()) compute.uncounted = uncounted;
+  compute.uncounted = foreign_time_matters() ? uncounted : 0;
 
   constexpr double mostly = 0.5;
-  if (__ticc_may_sleep == 0 && share < mostly) {
-    compute.time += gap.sleep;
-    gap.sleep = 0;
-  }
-}
-
-void restart_work_count(uint64_t now) {
-  thread.work_at_return = __ticc_work;
-  __ticc_may_sleep = 0;
-  __ticc_foreign = {__ticc_foreign.since != 0 ? now : 0, __ticc_work, 0};
+  constexpr uint64_t long_sleep = 2'000'000;
+  if (__ticc_may_sleep == 0 && share < mostly && gap.sleep < long_sleep)
+    compute.time += std::exchange(gap.sleep, 0);
 }
 
 }  // namespace ti::runtime

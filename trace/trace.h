@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "support/warnings.h"
 #include "trace/action.h"
@@ -13,7 +14,33 @@ namespace ti {
 
 inline constexpr Rank max_ranks = 1 << 24;
 
+inline constexpr int32_t max_threads = 1 << 16;  // Of a rank, and cores of a node.
+
 enum class ComputeUnit : uint8_t { flops, nanoseconds };
+
+// The recording's node that had the most ranks for each core. Zeros if that is not known.
+struct RecordingNode {
+  int32_t ranks = 0;
+  int32_t cores = 0;
+
+  bool is_crowded() const { return ranks > cores; }
+};
+
+// A rank's OpenMP threads.
+struct Team {
+  int32_t threads = 1;  // The most at once.
+  double busy = 1;      // How many work at once while the rank computes, on average.
+};
+
+// What compute/ has learned from a recording. No file stores it.
+struct ComputeEstimate {
+  double work = 0;           // Counted operations of all ranks,
+  double work_rate = 0;      // and how many a core does in a second.
+  double timed_share = 1;    // Of the compute: what no count covers.
+  double noise = 0;          // How far the clock was from the estimate, as a share of the compute.
+  std::string rates_from;    // Another recording, or empty.
+  double adopted_share = 0;  // Of the compute: what that one has too.
+};
 
 struct TraceInfo {
   Rank ranks = 0;
@@ -24,6 +51,9 @@ struct TraceInfo {
   bool counted_work = false;        // Compute carries the compiler's counts.
   double elapsed = 0;               // Seconds from MPI_Init to MPI_Finalize in the recorded run, or 0.
   bool lost_communicators = false;  // As in SimGrid's text, where every call looks like one on the world.
+  RecordingNode recorded_on;
+  std::vector<Team> teams;  // By rank; empty if none had a parallel region.
+  std::optional<ComputeEstimate> estimate;
 };
 
 // Text shows that it is cut off only once it has been read, so this takes the warnings of a pass.

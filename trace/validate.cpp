@@ -93,4 +93,14 @@ std::string why_invalid(const Action& action, Rank rank) {
   return needs_communicator(action) ? why_bad_peers(action, rank, lists) : "";
 }
 
+bool has_valid_cores(const TraceInfo& info) {
+  auto is_valid = [](const Team& team) {
+    return team.threads <= max_threads && team.busy >= 1 && team.busy <= team.threads;
+  };
+  RecordingNode node = info.recorded_on;
+  return node.ranks >= 0 && node.cores >= (node.ranks > 0 ? 1 : 0) &&
+         (info.teams.empty() || std::ssize(info.teams) == info.ranks) &&
+         std::ranges::all_of(info.teams, is_valid);
+}
+
 }  // namespace ti

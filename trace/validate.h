@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "trace/action.h"
+#include "trace/trace.h"
 
 namespace ti {
 
@@ -12,5 +12,8 @@ inline constexpr int32_t max_request_number = 1 << 26;
 
 // Why `rank` cannot do `action`, or empty if it keeps all that Reader promises.
 std::string why_invalid(const Action& action, Rank rank);
+
+// Whether the recording's node and the teams are within their limits.
+bool has_valid_cores(const TraceInfo& info);
 
 }  // namespace ti

@@ -12,6 +12,9 @@ endforeach()
 configure_file(uncached.h ${PROJECT_BINARY_DIR}/share/ticc/uncached.h COPYONLY)
 install(FILES uncached.h DESTINATION share/ticc)
 
+# From scripts/unpack-openmp.
+install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/ticc/openmp DESTINATION lib/ticc OPTIONAL)
+
 add_executable(print_module print_module.cpp)
 set_target_properties(print_module PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(print_module PRIVATE -O0)

@@ -113,11 +113,11 @@ class Parser {
     if (std::string query = query_in(word); !query.empty()) {
       request.query = query;
       request.may_use_lines = true;  // Build systems add flags of their own to the answer.
-    } else if (word == "--ti-count-work") {
-      if (!request.counts_work) request.pass_options.emplace_back("-ticc-count-work");
-      request.counts_work = true;
+    } else if (word == "--ti-count-work" || word == "--ti-no-count-work") {
+      request.counting = word == "--ti-count-work" ? Counting::thorough : Counting::none;
     } else if (word.starts_with("--ti-")) {
-      throw std::runtime_error("unknown option '" + word + "'; did you mean '--ti-count-work'?");
+      throw std::runtime_error("unknown option '" + word +
+                               "'; did you mean '--ti-count-work' or '--ti-no-count-work'?");
     } else if (word.starts_with("-Wti-")) {
       request.pass_options.push_back("-ticc-warning=" + known_warning(word, word.substr(5)));
     } else if (word.starts_with("-Wno-ti-")) {
@@ -165,6 +165,9 @@ Request parse_arguments(const Words& arguments) {
   Parser parser;
   parser.parse(arguments, parser.request.passed, 0);
   if (parser.request.has_input && parser.request.only_headers) parser.request.links = false;
+  if (Counting counting = parser.request.counting; counting != Counting::usual)
+    parser.request.pass_options.emplace_back(counting == Counting::none ? "-ticc-no-count"
+                                                                        : "-ticc-count-work");
   return parser.request;
 }
 

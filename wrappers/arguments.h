@@ -7,6 +7,8 @@
 
 namespace ti::wrappers {
 
+enum class Counting { none, usual, thorough };
+
 struct Request {
   Words passed;        // For the compiler.
   Words pass_options;  // For the pass.
@@ -16,7 +18,7 @@ struct Request {
   bool only_headers = true;
   bool uses_openmp = false;
   bool may_use_lines = false;  // For more than call sites, as -g does.
-  bool counts_work = false;
+  Counting counting = Counting::usual;
   Words inputs;
   Words preprocessor_flags;
 };

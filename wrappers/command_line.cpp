@@ -83,7 +83,8 @@ Words command_line(const Toolchain& tools, const Request& request) {
   if (request.links) words += shim_flags(tools);
   words += request.passed;
   Words search = tools.mpi_compile_flags;
-  if (request.uses_openmp && tools.driver != Driver::other) search += openmp_search_flags(request.links);
+  if (request.uses_openmp && tools.driver != Driver::other)
+    search += openmp_search_flags(tools, request.links);
   // ccache sets this for the compiler that it runs.
   if (!request.links && !is_fortran() && std::getenv("CCACHE_DISABLE") != nullptr)
     search += {"-include", tools.module_folder + "/../uncached.h"};

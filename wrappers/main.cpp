@@ -16,10 +16,11 @@ namespace {
 constexpr char own_help[] =
     "Usage: %s [OPTIONS] FILE...\n\n"
     "Compiles and links an MPI program so that running it records a trace for 'ti replay'.\n\n"
-    "  --ti-count-work   also count the work between MPI calls, for 'ti replay --compute work'\n"
-    "  -Wno-ti-NAME      turn off one of the warnings about MPI calls\n"
-    "  -show, --showme   print the command instead of running it\n"
-    "  --showme:PART     print command, compile, link, incdirs, libdirs, libs or version\n\n"
+    "  --ti-no-count-work  do not count the work between MPI calls, and only time it\n"
+    "  --ti-count-work     also time the briefest calls to other code, for 'ti replay --compute work'\n"
+    "  -Wno-ti-NAME        turn off one of the warnings about MPI calls\n"
+    "  -show, --showme     print the command instead of running it\n"
+    "  --showme:PART       print command, compile, link, incdirs, libdirs, libs or version\n\n"
     "TICC_MPI=openmpi|mpich picks the MPI library; TICC_CC, TICC_CXX and TICC_FC pick the compiler.\n"
     "All other options go to the compiler:\n\n";
 
@@ -41,7 +42,7 @@ int run(const Words& arguments) {
     std::puts(shell_command(answer_query(tools, request)).c_str());
     return 0;
   }
-  if (request.counts_work && tools.driver == Driver::other)
+  if (request.counting == Counting::thorough && tools.driver == Driver::other)
     throw std::runtime_error("--ti-count-work needs the pass, which " + tools.compiler[0] + " cannot load");
   if (!f08_source.empty())
     std::fprintf(stderr,

@@ -1,7 +1,5 @@
 #include "wrappers/toolchain.h"
 
-#include <glob.h>
-
 #include <fstream>
 #include <iterator>
 #include <sstream>
@@ -80,16 +78,6 @@ Driver driver_of(const Words& compiler) {
   return Driver::other;
 }
 
-// The folder of the last file that matches, or empty.
-std::string folder_with(const char* pattern) {
-  glob_t matches{};
-  std::string folder;
-  if (glob(pattern, 0, nullptr, &matches) == 0)
-    folder = fs::path(matches.gl_pathv[matches.gl_pathc - 1]).parent_path();
-  globfree(&matches);
-  return folder;
-}
-
 }  // namespace
 
 bool is_fortran() { return language().wrapper == "tifort"; }
@@ -111,14 +99,11 @@ Toolchain find_toolchain(bool needs_gfortran) {
   return tools;
 }
 
-// Debian lets only one version of libomp be installed.
-Words openmp_search_flags(bool linking) {
-  if (fs::exists("/usr/lib/llvm-19/lib/libomp.so")) return {};
-  Words flags;
-  std::string headers = folder_with("/usr/lib/llvm-*/lib/clang/*/include/omp.h");
-  std::string libraries = folder_with("/usr/lib/llvm-*/lib/libomp.so");
-  if (!headers.empty() && !is_fortran()) flags = {"-idirafter", headers};
-  if (!libraries.empty() && linking) flags.push_back("-L" + libraries);
+Words openmp_search_flags(const Toolchain& tools, bool linking) {
+  std::string folder = tools.library_folder + "/ticc/openmp";
+  if (!fs::exists(folder + "/libomp.so")) return {};
+  Words flags = {is_fortran() ? "-I" : "-idirafter", folder};
+  if (linking) flags.insert(flags.end(), {"-L" + folder, "-Wl,-rpath," + folder});
   return flags;
 }
 

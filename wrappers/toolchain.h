@@ -28,7 +28,7 @@ bool is_fortran();
 // From the environment and the install. Throws std::runtime_error.
 Toolchain find_toolchain(bool needs_gfortran);
 
-// Flags that point clang or flang to another version's OpenMP runtime, if they have none of their own.
-Words openmp_search_flags(bool linking);
+// Flags that point clang or flang to the OpenMP runtime that came with ticc, if one did.
+Words openmp_search_flags(const Toolchain& tools, bool linking);
 
 }  // namespace ti::wrappers

@@ -123,6 +123,7 @@ Measurements parse_measurements(std::string_view output) {
   result.one_machine = median(figures["one-machine"]) != 0;
   result.connect_time = median(figures["connect-time"]);
   result.work_rate = median(figures["work-rate"]);
+  result.jitter = std::min(0.99, median(figures["jitter"]));
   result.reduce_rate = median(figures["reduce-rate"]);
   result.copy_rate = median(figures["copy-rate"]);
   result.busy_cores = median(figures["busy-cores"]);

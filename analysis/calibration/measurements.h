@@ -56,6 +56,7 @@ struct Measurements {
   std::optional<PathMeasurements> network;
   double connect_time = 0;  // What the first round trip of the run took beyond the second.
   double work_rate = 0;
+  double jitter = 0;
   double reduce_rate = 0;
   double copy_rate = 0;
   double busy_cores = 0;      // What all ranks got together, when they computed at once.

@@ -76,6 +76,7 @@ std::string own_props(const Calibration& calibration) {
   if (calibration.crowded_efficiency < 1)
     text += prop("ti/crowded-efficiency", fmt::format("{:.3g}", calibration.crowded_efficiency));
   if (measured.work_rate > 0) text += prop("ti/work-rate", fmt::format("{:.4g}", measured.work_rate));
+  if (measured.jitter > 0) text += prop("ti/jitter", fmt::format("{:.3g}", measured.jitter));
   if (measured.reduce_rate > 0) text += prop("ti/reduce-rate", rate(measured.reduce_rate));
   if (measured.copy_rate > 0) text += prop("ti/copy-rate", rate(measured.copy_rate));
   const PathFit& main = calibration.network ? *calibration.network : *calibration.host;

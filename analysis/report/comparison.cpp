@@ -72,4 +72,26 @@ Comparison compare(const Explanation& before, const Explanation& after) {
   return comparison;
 }
 
+double Comparison::seconds_of_noise() const {
+  double exposed = 0;
+  for (const LineChange& line : lines)
+    if (line.before) exposed += line.before->mean.compute + line.before->mean.waiting;
+  return noise * exposed;
+}
+
+bool Comparison::is_within_noise() const {
+  return noise > 0 && std::abs(time_after - time_before) <= seconds_of_noise();
+}
+
+double noise_between(const TraceInfo& before, const TraceInfo& after) {
+  if (!before.estimate || !after.estimate) return 0;
+  constexpr double same_work = 0.005;
+  double work = std::max(before.estimate->work, after.estimate->work);
+  bool are_counted = before.counted_work && after.counted_work;
+  double noise = before.estimate->noise + after.estimate->noise;
+  if (!are_counted || std::abs(before.estimate->work - after.estimate->work) <= same_work * work)
+    return noise;
+  return noise * std::max(before.estimate->timed_share, after.estimate->timed_share);
+}
+
 }  // namespace ti::report

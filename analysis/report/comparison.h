@@ -27,10 +27,17 @@ struct Comparison {
   double time_before = 0;
   double time_after = 0;
   std::vector<LineChange> lines;  // The largest change first.
+  double noise = 0;  // The share by which the compute of two recordings may differ for no reason.
 
   // 0.05 if the second run is 5% slower. Infinite if only the first takes no time.
   double slowdown() const;
+  // What noise can make of the whole time: it changes compute, and through that the waiting.
+  double seconds_of_noise() const;
+  bool is_within_noise() const;
 };
+
+// For Comparison::noise. Where the counts show that the work itself has changed, only timed code is in doubt.
+double noise_between(const TraceInfo& before, const TraceInfo& after);
 
 Comparison compare(const Explanation& before, const Explanation& after);
 

@@ -134,9 +134,11 @@ int run(const Arguments& arguments) {
   if (result.host) print_path(comparisons.front(), *measured.host, *result.host);
   if (result.network) print_path(comparisons.back(), *measured.network, *result.network);
   fmt::print("The first message takes {} longer.\n", format_seconds(measured.connect_time));
-  fmt::print("Each node has {} cores{}, at {:.3g} counted operations a second.\nWrote {} and {}\n",
-             measured.cores, result.network && measured.one_machine ? ", which all nodes share" : "",
-             measured.work_rate, platform.path(), plot.path());
+  fmt::print(
+      "Each node has {} cores{}, at {:.3g} counted operations a second and a jitter of {:.1f}%.\nWrote {} "
+      "and {}\n",
+      measured.cores, result.network && measured.one_machine ? ", which all nodes share" : "",
+      measured.work_rate, 100 * measured.jitter, platform.path(), plot.path());
   return 0;
 }
 

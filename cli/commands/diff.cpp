@@ -23,11 +23,6 @@ struct Run {
   std::string name;
 };
 
-double parse_percent(std::string_view text) {
-  if (!text.ends_with('%')) throw InputError(fmt::format("'{}' is not a percentage, such as 5%", text));
-  return parse_number(text.substr(0, text.size() - 1)) / 100;
-}
-
 std::array<Run, 2> read_runs(Arguments arguments) {
   std::array<Run, 2> runs = {Run{arguments.text("A")}, Run{arguments.text("B", arguments.text("A"))}};
   if (arguments.has("--trace")) {
@@ -74,6 +69,9 @@ void print_text(const report::Comparison& comparison, const std::array<Run, 2>& 
   double slowdown = comparison.slowdown();
   std::string verdict =
       slowdown == 0 ? "B takes the same time."
+      : comparison.is_within_noise()
+          ? fmt::format("B takes the same time, within the recordings' noise of {:.1f}% of compute.",
+                        100 * comparison.noise)
       : std::isinf(slowdown)
           ? "Only B takes any time."
           : fmt::format("B takes {:.1f}% {} time.", 100 * std::abs(slowdown), slowdown > 0 ? "more" : "less");
@@ -82,10 +80,15 @@ void print_text(const report::Comparison& comparison, const std::array<Run, 2>& 
   double noise = 1e-5 * std::max(comparison.time_before, comparison.time_after);
   std::vector<std::vector<std::string>> rows = {
       {"A", "B", "change", "compute", "transfer", "waiting", "call, with the compute before it"}};
+  double doubt_of_all = comparison.seconds_of_noise();
   size_t changed = 0;
   for (const report::LineChange& line : comparison.lines) {
     auto [compute, transfer, waiting] = line.change();
-    if (std::max({std::abs(compute), std::abs(transfer), std::abs(waiting)}) <= noise || ++changed > most)
+    double doubt = comparison.noise * std::max(line.before ? line.before->mean.compute : 0,
+                                               line.after ? line.after->mean.compute : 0);
+    if ((std::abs(transfer) <= noise && std::abs(compute) <= noise + doubt &&
+         std::abs(waiting) <= noise + doubt_of_all) ||
+        ++changed > most)
       continue;
     auto time_of = [](const auto& side) { return side ? format_seconds(report::total_of(side->mean)) : ""; };
     rows.push_back({time_of(line.before), time_of(line.after), signed_seconds(line.total_change(), noise),
@@ -102,9 +105,8 @@ int run(const Arguments& arguments) {
   std::optional<double> limit = arguments.parsed("--fail-above", parse_percent);
   int64_t rows = arguments.integer("--rows", 1, INT32_MAX).value_or(default_rows);
   std::array<Run, 2> runs = read_runs(arguments);
-  std::array<std::shared_ptr<Trace>, 2> traces = {ti::open_trace(runs[0].trace, open_options(arguments))};
-  traces[1] =
-      runs[1].trace == runs[0].trace ? traces[0] : ti::open_trace(runs[1].trace, open_options(arguments));
+  std::array<std::shared_ptr<Trace>, 2> traces = {open_to_replay(arguments, runs[0].trace)};
+  traces[1] = runs[1].trace == runs[0].trace ? traces[0] : open_to_replay(arguments, runs[1].trace);
 
   Warnings warnings;
   std::array<report::Explanation, 2> explanations;
@@ -131,13 +133,15 @@ int run(const Arguments& arguments) {
     run_in_parallel({[&] { explain(0); }, [&] { explain(1); }}, usable_cores());
     return report::compare(explanations[0], explanations[1]);
   });
+  if (traces[0] != traces[1] && runs[0].options.compute == ComputeSource::estimate)
+    comparison.noise = report::noise_between(traces[0]->info(), traces[1]->info());
 
   if (arguments.has("--json"))
     fmt::print("{}\n", comparison_as_json(comparison, warnings.lines()));
   else
     print_text(comparison, runs, rows);
   std::fflush(stdout);
-  if (limit && comparison.slowdown() > *limit + 1e-12)
+  if (limit && comparison.slowdown() > *limit + 1e-12 && !comparison.is_within_noise())
     throw ProgramFault(fmt::format("B is {:+.2f}% against A, which is above the limit of {}",
                                    100 * comparison.slowdown(), arguments.text("--fail-above")));
   return 0;

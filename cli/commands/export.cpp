@@ -16,7 +16,7 @@ namespace {
 int run(const Arguments& arguments) {
   const ExportFormat& format =
       *std::ranges::find(export_formats(), arguments.text("--format"), &ExportFormat::name);
-  std::unique_ptr<Trace> trace = open_trace(arguments);
+  std::unique_ptr<Trace> trace = open_to_replay(arguments, trace_path(arguments));
   Output output(arguments.text("--output"), format.kind, inputs_of(arguments, *trace));
   if (format.kind.members != nullptr && is_native_trace(output.path()))
     throw InputError(output.path(), 0, "a recording is here; choose another folder");

@@ -56,7 +56,7 @@ int run(const Arguments& arguments) {
   ScenarioOptions options = read_scenario_options(arguments);
   ReplayControl control;
   control.threads = read_threads(arguments, 1);
-  std::unique_ptr<Trace> trace = open_trace(arguments);
+  std::unique_ptr<Trace> trace = open_to_replay(arguments, trace_path(arguments));
   Warnings warnings;
   Outcome outcome{trace->info(), make_scenario(options, trace->info(), warnings)};
   if (options.model == Model::flow && control.threads > 1)

@@ -32,7 +32,7 @@ report::ReportOptions read_report_options(const Arguments& arguments, Rank ranks
 int run(const Arguments& arguments) {
   ScenarioOptions scenario_options = read_scenario_options(arguments);
   int64_t rows = arguments.integer("--rows", 1, INT32_MAX).value_or(default_rows);
-  std::unique_ptr<Trace> trace = open_trace(arguments);
+  std::unique_ptr<Trace> trace = open_to_replay(arguments, trace_path(arguments));
   report::ReportOptions options = read_report_options(arguments, trace->info().ranks);
   std::optional<Output> page;
   if (options.timeline)

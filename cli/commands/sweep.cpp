@@ -67,7 +67,7 @@ int run(const Arguments& arguments) {
         "nothing varies; give an option several values, as in --latency 1us,10us or --bandwidth "
         "1Gbps..16Gbps");
   int threads = read_threads(arguments, cores_for_this_process());
-  std::unique_ptr<Trace> trace = open_trace(arguments);
+  std::unique_ptr<Trace> trace = open_to_replay(arguments, trace_path(arguments));
 
   std::unique_ptr<ProcessGroup> processes = join_process_group();
   ProcessGroup* group = processes.get();

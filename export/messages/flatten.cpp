@@ -73,7 +73,7 @@ void append(Handles& handles, const Handles& more) {
 struct Pass {
   const ExportJob& job;
   const Target& target;
-  const ComputeRule& compute;
+  ComputeRule& compute;
   Lowering& lowering;
   Ledger& ledger;
   Sink& sink;
@@ -365,11 +365,11 @@ class Flattener final : public Primitives {
 
 void flatten_trace(const ExportJob& job, const Target& target, Sink& sink) {
   const TraceInfo& info = job.trace.info();
-  ComputeRule compute(info, job.scenario);
   refuse_lost_communicators(job.trace);
   CollectiveIoTimes io_times(job.trace);
   Ledger ledger;
   auto run_pass = [&](Sink& output, bool is_first) {
+    ComputeRule compute(info, job.scenario);
     Warnings said_again_later;
     Lowering lowering(info, 0, info.ranks, library_of(job.scenario), &io_times);
     std::unique_ptr<Reader> reader = job.trace.read_all(is_first ? said_again_later : job.warnings);

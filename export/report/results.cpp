@@ -27,9 +27,13 @@ std::string prediction_as_json(const Prediction& prediction, const Scenario& sce
   Json json = prediction_json(prediction, scenario);
   json["complete"] = prediction.complete;
   json["calibrated"] = scenario.settings.calibrated;
-  json["timed_compute_share"] = scenario.options.counted_work ? prediction.timed_compute_share
-                                : trace.compute_unit == ComputeUnit::nanoseconds ? 1.0
-                                                                                 : 0.0;
+  ComputeSource source = scenario.options.compute;
+  json["timed_compute_share"] = source == ComputeSource::count             ? prediction.timed_compute_share
+                                : trace.compute_unit == ComputeUnit::flops ? 0.0
+                                : source == ComputeSource::estimate && trace.estimate
+                                    ? trace.estimate->timed_share
+                                    : 1.0;
+  json["jitter"] = scenario.settings.jitter;
   json["unmodelled_calls"] = prediction.unmodelled_calls;
   json["wildcard_receives"] = prediction.wildcard_receives;
   json["timing_dependent_calls"] = prediction.timing_dependent_calls;

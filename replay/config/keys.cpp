@@ -259,6 +259,7 @@ void add_own_keys(std::vector<Key>& keys) {
        {"ti/crowded-overhead", beyond_simgrid(set(&Settings::crowded_overhead, parse_positive))},
        {"ti/crowded-efficiency", beyond_simgrid(set(&Settings::crowded_efficiency, parse_efficiency))},
        {"ti/ordered-messages", beyond_simgrid(set(&Settings::ordered_messages, parse_switch))},
+       {"ti/jitter", beyond_simgrid(set(&Settings::jitter, parse_share))},
        {"ti/work-rate", set(&Settings::work_rate, parse_positive)},
        {"ti/reduce-rate", beyond_simgrid(set(&Settings::reduce_seconds_per_byte, seconds_per_byte))},
        {"ti/copy-rate", beyond_simgrid(set(&Settings::copy_seconds_per_byte, seconds_per_byte))}});

@@ -1,5 +1,6 @@
 #include "replay/node/nodes.h"
 
+#include <cmath>
 #include <map>
 
 namespace ti::node {
@@ -12,10 +13,14 @@ Nodes::Nodes(const Scenario& scenario) : overhead_factor_(scenario.settings.crow
   auto machine_of = [&](size_t rank) { return one_machine ? 0 : host_of_rank[rank]; };
   auto cores_of = [&](HostId machine) { return one_machine ? settings.shared_cores : hosts[machine].cores; };
 
-  std::vector<int32_t> ranks_on(hosts.size());
+  auto threads_of = [&](size_t rank) {
+    return scenario.teams == nullptr || scenario.teams->empty() ? 1 : (*scenario.teams)[rank].busy;
+  };
+
+  std::vector<double> threads_on(hosts.size());
   bool crowded = false;
   for (size_t rank = 0; rank < host_of_rank.size(); ++rank)
-    crowded |= ++ranks_on[machine_of(rank)] > cores_of(machine_of(rank));
+    crowded |= (threads_on[machine_of(rank)] += threads_of(rank)) > cores_of(machine_of(rank));
   if (!crowded) return;
 
   group_of_rank_.assign(host_of_rank.size(), own_core);
@@ -24,14 +29,19 @@ Nodes::Nodes(const Scenario& scenario) : overhead_factor_(scenario.settings.crow
   for (size_t rank = 0; rank < host_of_rank.size(); ++rank) {
     HostId machine = machine_of(rank);
     int32_t cores = cores_of(machine);
-    if (ranks_on[machine] <= cores) continue;
+    if (threads_on[machine] <= cores) continue;
     // Ranks that poll look busy, so where they divide evenly a real scheduler sees no reason to move one.
     // Then each core is a group, and one can idle while two ranks compute on another.
-    int32_t groups = settings.ranks_keep_cores && ranks_on[machine] % cores == 0 ? cores : 1;
+    int32_t groups = settings.ranks_keep_cores && (scenario.teams == nullptr || scenario.teams->empty()) &&
+                             std::fmod(threads_on[machine], cores) == 0
+                         ? cores
+                         : 1;
     auto [number, is_new] = numbers.try_emplace({machine, placed[machine]++ % groups}, groups_.size());
     if (is_new)
       groups_.push_back({cores / groups, 0, settings.crowded_efficiency, settings.waiting_holds_core});
-    ++groups_[group_of_rank_[rank] = number->second].ranks;
+    CoreGroup& group = groups_[group_of_rank_[rank] = number->second];
+    ++group.ranks;
+    group.threads += threads_of(rank);
   }
 }
 

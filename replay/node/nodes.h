@@ -1,7 +1,7 @@
 // What the ranks on a host share, whichever network model runs. So far that is its cores.
 //
-// A rank has a core to itself unless its host has more ranks than cores. There, while k ranks compete for c
-// cores, each goes at c / k, less what the scheduler wastes.
+// Each busy thread of a rank has a core to itself unless its host has more of them than cores. There, while k
+// threads compete for c cores, each goes at c / k, less what the scheduler wastes.
 #pragma once
 
 #include <algorithm>
@@ -18,10 +18,12 @@ struct CoreGroup {
   size_t ranks = 0;
   double efficiency = 1;
   bool waiting_holds_core = false;
+  double threads = 0;  // The busy ones, of all its ranks.
 
   // Of each of `busy` ranks that work at once, as a share of one core.
   double speed(size_t busy) const {
-    auto competing = static_cast<double>(waiting_holds_core ? std::max(ranks, busy) : busy);
+    double competing = static_cast<double>(busy) * (threads / static_cast<double>(ranks));
+    if (waiting_holds_core && busy < ranks) competing += static_cast<double>(ranks - busy);
     return competing > cores ? efficiency * cores / competing : 1;
   }
 };

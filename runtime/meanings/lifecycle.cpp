@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "runtime/collect.h"
+#include "runtime/crowding.h"
 #include "runtime/endings.h"
 #include "runtime/folder.h"
 #include "runtime/meanings/meanings.h"
@@ -53,7 +54,9 @@ int open_file() {
                         .run = folder.run(),
                         .rank = recorder.rank,
                         .ranks = recorder.ranks,
-                        .library = TICC_MPI};
+                        .library = TICC_MPI,
+                        .node_cores = static_cast<uint32_t>(node.cores),
+                        .node_ranks = static_cast<uint32_t>(node.ranks)};
   std::memcpy(header.magic, native::magic, sizeof native::magic);
   return stream.open(file, header);
 }
@@ -71,6 +74,7 @@ void close_trace() {
   stream.note(*ending.call, {.kind = Kind::finalize});
   if (stream.is_open()) {
     stream.header().elapsed = tick_rate.nanoseconds(excess(ending.call->entered_at, started_at));
+    if (stream.header().threads != 0) stream.header().own_time = recorder.credited;
     if (stream.error() == 0) stream.set_flag(native::file_flag::complete);
   }
   recorder.active = false;
@@ -83,6 +87,7 @@ void start_recording(const Call& call) {
     recorder.concurrent = true;
     pthread_mutex_lock(&recorder.mutex);
   }
+  survey_node();
   if (int error = open_file(); error != 0) folder.warn(error);
   // The child shares the mapped file, and must leave it alone.
   pthread_atfork(nullptr, nullptr, [] {

@@ -5,9 +5,12 @@
 // have met, and weak ones that nothing would have met. Those are put back, at the start and whenever the
 // program looks into a module that it has loaded.
 
+#include <sys/auxv.h>
+
 #include <cerrno>
 #include <utility>
 
+#include "runtime/containers.h"
 #include "runtime/notices.h"
 #include "runtime/shim/entry_points.h"
 #include "runtime/shim/modules.h"
@@ -23,6 +26,7 @@ constexpr char library_mark[] = "PMPI_Comm_rank";
 struct Attached {
   void* library = nullptr;  // Its base.
   bool was_local = false;   // Only plugins saw it, until the runtime had to.
+  StandIn* stand_in = nullptr;
   Functions next = {};
   Functions entries = {};
 };
@@ -79,8 +83,12 @@ Attach* load_runtime(const Dl_info& library, const char* family) {
   std::snprintf(path, sizeof path, "%.*sticc-runtime-%s.so",
                 static_cast<int>(std::strrchr(own, '/') + 1 - own), own, family);
   void* runtime = dlopen(path, RTLD_NOW);
-  return reinterpret_cast<Attach*>(runtime != nullptr ? system_dlsym()(runtime, attach_symbol) : nullptr);
+  if (runtime == nullptr) return nullptr;
+  attached.stand_in = reinterpret_cast<StandIn*>(system_dlsym()(runtime, stand_in_symbol));
+  return reinterpret_cast<Attach*>(system_dlsym()(runtime, attach_symbol));
 }
+
+void restore_references(bool in_all_modules = false);
 
 // Threads that race here all store the same values.
 void attach(const Dl_info& library) {
@@ -99,11 +107,12 @@ void attach(const Dl_info& library) {
   if (attach_runtime == nullptr) return decline(JobNote::other_mpi, library.dli_fname, dlerror());
   for (int index = 0; index < function_count; ++index)
     attached.next[index] = find_behind_shim(Name(index).text);
-  attach_runtime(attached.next, attached.entries);
+  attach_runtime(attached.next, attached.entries, shim_targets);
   attached.library = library.dli_fbase;
   for (int index = 0; index < function_count; ++index)
     if (attached.entries[index] != nullptr)
       __atomic_store_n(&shim_targets[index], attached.entries[index], __ATOMIC_RELEASE);
+  restore_references(true);
 }
 
 // True if, but for the shim, the scope that all modules search first would not have the name.
@@ -114,7 +123,20 @@ bool is_caught(const char* name) {
   return first == nullptr || (attached.was_local && is_in_library(first));
 }
 
+void* stand_in_for(const Reference& reference) {
+  if (attached.stand_in == nullptr || reference.is_own) return reference.bound_to;
+  void* function = find_globally(reference.name);
+  if (function == nullptr) function = find_from(reference.module, reference.name);
+  // In the program it may be a stub, which jumps through this very reference.
+  if (function == nullptr ||
+      module_of(function).dli_fbase == module_of(handle_from<void*>(getauxval(AT_PHDR))).dli_fbase)
+    return reference.bound_to;
+  void* stand_in = attached.stand_in(reference.name, function);
+  return stand_in != nullptr ? stand_in : reference.bound_to;
+}
+
 void* natural_target(const Reference& reference) {
+  if (!reference.is_mpi) return stand_in_for(reference);
   void* own = find_from(reference.module, reference.name);
   if (own == nullptr || is_in_shim(own)) {
     bool is_absent = reference.is_weak && is_in_shim(reference.bound_to) && is_caught(reference.name) &&
@@ -128,11 +150,11 @@ void* natural_target(const Reference& reference) {
   return is_in_shim(first) ? first : reference.bound_to;
 }
 
-void restore_references() {
+void restore_references(bool in_all_modules) {
   // Waiting for another thread could deadlock: it may need the dynamic linker's lock, and this one hold it.
   static bool is_busy = false;
   if (__atomic_test_and_set(&is_busy, __ATOMIC_ACQUIRE)) return;
-  rebind_new_modules(natural_target);
+  rebind(natural_target, in_all_modules);
   __atomic_clear(&is_busy, __ATOMIC_RELEASE);
 }
 

@@ -8,6 +8,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <string_view>
@@ -36,13 +37,31 @@ bool is_ordinary_library(const char* path) {
   std::string_view name = slash != nullptr ? slash + 1 : path;
   for (std::string_view prefix :
        {"libc.so", "libm.so", "libmvec.so", "libstdc++.so", "libc++.so", "libc++abi.so", "libgcc_s.so",
-        "libomp.so", "libgfortran.so", "libatomic.so", "ld-linux", "linux-vdso", "libmpi.so", "libmpi_",
-        "libmpich", "libticc"})
+        "libomp.so", "libgomp.so", "libgfortran.so", "libatomic.so", "ld-linux", "linux-vdso", "libmpi.so",
+        "libmpi_", "libmpich", "libticc"})
     if (name.starts_with(prefix)) return true;
   return false;
 }
 
+// Reading the clock twice would slow a brief function down by more than it is worth. So a site whose calls
+// have long been brief stops timing them, and they count as plain calls. Threads may lose each other's
+// updates.
+void spare_if_brief(void* callee, calls::CalleeCache& cache, uint64_t ticks) {
+  constexpr uint32_t trial_calls = 4096;
+  constexpr uint64_t brief_ticks = 2000;
+  uint32_t calls = __atomic_load_n(&cache.calls, __ATOMIC_RELAXED);
+  if (calls == calls::CalleeCache::always_timed) return;
+  uint64_t total = __atomic_load_n(&cache.ticks, __ATOMIC_RELAXED) + ticks;
+  bool is_slow = total > trial_calls * brief_ticks;
+  if (!is_slow && calls >= trial_calls) __atomic_store_n(&cache.untimed, callee, __ATOMIC_RELAXED);
+  __atomic_store_n(&cache.calls,
+                   is_slow ? calls::CalleeCache::always_timed : std::min(calls + 1, trial_calls),
+                   __ATOMIC_RELAXED);
+  __atomic_store_n(&cache.ticks, static_cast<uint32_t>(total), __ATOMIC_RELAXED);
+}
+
 bool is_foreign(void* function) {
+  if (has_counted_mark(static_cast<char*>(function))) return false;
   Dl_info info{};
   void* entry = nullptr;
   if (dladdr1(function, &info, &entry, RTLD_DL_SYMENT) == 0) return true;
@@ -84,20 +103,24 @@ constinit thread_local uint64_t __ticc_work = 0;
 constinit thread_local uint8_t __ticc_may_sleep = 0;
 constinit thread_local Foreign __ticc_foreign;
 
-uint8_t __ticc_enter(void* callee, void** known) {
+uint8_t __ticc_enter(void* callee, ti::calls::CalleeCache* cache) {
   if (callee == nullptr) return 0;
   if (!shim::is_foreign_cached(callee)) {
-    __atomic_store_n(known, callee, __ATOMIC_RELAXED);
+    __atomic_store_n(&cache->untimed, callee, __ATOMIC_RELAXED);
     return 0;
   }
   if (__ticc_foreign.since != 0) return 0;
   __ticc_foreign.work_at_entry = __ticc_work;
+  __ticc_foreign.entered_from = cache;
   __ticc_foreign.since = ticks();
   return 1;
 }
 
-void __ticc_leave() {
-  stop_foreign_clock(ticks());
+void __ticc_leave(void* callee) {
+  uint64_t now = ticks();
+  if (__ticc_foreign.entered_from != nullptr)
+    shim::spare_if_brief(callee, *__ticc_foreign.entered_from, excess(now, __ticc_foreign.since));
+  stop_foreign_clock(now);
   __ticc_foreign.since = 0;
 }
 

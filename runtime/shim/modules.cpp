@@ -13,9 +13,14 @@ namespace {
 
 using Relocations = std::span<const ElfW(Rela)>;
 
-// Calls `visit(slot, symbol, name)` for each of a module's relocations that names a part of MPI.
+bool starts_with(const char* name, std::string_view start) {
+  return std::strncmp(name, start.data(), start.size()) == 0;
+}
+bool is_of_mpi(const char* name) { return starts_with(name, "MPI_") || starts_with(name, "PMPI_"); }
+
+// Calls `visit(slot, symbol, name)` for each of a module's relocations that concerns us.
 template <typename Visit>
-void for_each_mpi_reference(const dl_phdr_info& module, Visit visit) {
+void for_each_reference(const dl_phdr_info& module, Visit visit) {
   ElfW(Xword) tags[DT_JMPREL + 1] = {};
   for (const ElfW(Phdr) & segment : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
     if (segment.p_type != PT_DYNAMIC) continue;
@@ -35,7 +40,8 @@ void for_each_mpi_reference(const dl_phdr_info& module, Visit visit) {
       if (ELF64_R_SYM(relocation.r_info) == 0 || relocation.r_addend != 0) continue;
       const ElfW(Sym)& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
       const char* name = names + symbol.st_name;
-      if (std::strncmp(name + (*name == 'P' ? 1 : 0), "MPI_", 4) == 0)
+      if (is_of_mpi(name) || starts_with(name, "GOMP_") || starts_with(name, "__kmpc_") ||
+          std::strcmp(name, "sched_yield") == 0)
         visit(handle_from<void**>(module.dlpi_addr + relocation.r_offset), symbol, name);
     }
   }
@@ -76,19 +82,19 @@ struct ModuleList {
 };
 
 // Modules are listed in the order in which they came, so the new ones are the last, until one is removed.
-struct NewUsersOfMpi : ModuleList {
+struct NewUsers : ModuleList {
   static inline size_t seen = 0;
   static inline unsigned long long removed = 0;
   size_t listed = 0;
 
   static int visit(dl_phdr_info* module, size_t /*size*/, void* data) {
-    auto& list = *static_cast<NewUsersOfMpi*>(data);
+    auto& list = *static_cast<NewUsers*>(data);
     if (std::exchange(removed, module->dlpi_subs) != module->dlpi_subs) seen = 0;
     if (++list.listed <= seen) return 0;
     seen = list.listed;
-    bool uses_mpi = false;
-    for_each_mpi_reference(*module, [&](auto&&...) { uses_mpi = true; });
-    if (uses_mpi) list.add(*module);
+    bool is_user = false;
+    for_each_reference(*module, [&](auto&&...) { is_user = true; });
+    if (is_user) list.add(*module);
     return 0;
   }
 };
@@ -140,18 +146,20 @@ void* find_anywhere(const char* name) {
   return nullptr;
 }
 
-void rebind_new_modules(void* (*choose)(const Reference&)) {
+void rebind(void* (*choose)(const Reference&), bool all) {
+  if (all) NewUsers::seen = 0;
   // Those that came with the program stay for good, and opening one would run its constructors too early.
   static bool are_from_start = true;
   bool may_go = !std::exchange(are_from_start, false);
-  NewUsersOfMpi users;
-  dl_iterate_phdr(NewUsersOfMpi::visit, &users);
+  NewUsers users;
+  dl_iterate_phdr(NewUsers::visit, &users);
   for (const dl_phdr_info& module : users.modules) {
     void* held = may_go ? dlopen(module.dlpi_name, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
     if (may_go && held == nullptr) continue;
-    for_each_mpi_reference(module, [&](void** slot, const ElfW(Sym) & symbol, const char* name) {
-      void* target = choose(
-          {may_go ? module.dlpi_name : nullptr, name, ELF64_ST_BIND(symbol.st_info) == STB_WEAK, *slot});
+    for_each_reference(module, [&](void** slot, const ElfW(Sym) & symbol, const char* name) {
+      void* target =
+          choose({may_go ? module.dlpi_name : nullptr, name, ELF64_ST_BIND(symbol.st_info) == STB_WEAK,
+                  symbol.st_shndx != SHN_UNDEF, is_of_mpi(name), *slot});
       if (target != *slot) overwrite(module, slot, target);
     });
     if (held != nullptr) dlclose(held);

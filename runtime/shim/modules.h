@@ -26,11 +26,13 @@ struct Reference {
   const char* module;  // Null if it came with the program, and so has no scope of its own.
   const char* name;
   bool is_weak;
+  bool is_own;  // The module defines it too.
+  bool is_mpi;  // Otherwise it is one that the runtime may stand in for.
   void* bound_to;
 };
 
-// For each reference to an MPI_ or PMPI_ name in the modules that are new since the last call: `choose` says
-// where it should lead, and it is changed to that.
-void rebind_new_modules(void* (*choose)(const Reference&));
+// For each reference to MPI, OpenMP or sched_yield, in all modules or in those that are new since the last
+// call: `choose` says where it should lead, and it is changed to that.
+void rebind(void* (*choose)(const Reference&), bool all);
 
 }  // namespace ti::runtime::shim

@@ -101,7 +101,7 @@ TEST_F(Export, ReplaysInTheTimeOfItsTrace) {
     ScenarioOptions options{.profile = std::array{"simgrid", "openmpi", "mpich"}[seed / 3 % 3]};
     if (seed / 9 % 2 == 1) options.cpu_speedup = 3;
     if (seed >= 18) {
-      options.counted_work = true;
+      options.compute = ComputeSource::count;
       options.work_rate = 2e8;
     }
     expect_same_time(trace, options);
@@ -114,9 +114,9 @@ TEST_F(Export, RefusesTheComputeThatReplayRefuses) {
   auto refuses = [](const char* cause) {
     return testing::ThrowsMessage<InputError>(testing::HasSubstr(cause));
   };
-  EXPECT_THAT([&] { write(trace, {.counted_work = true}); }, refuses("--ti-count-work"));
+  EXPECT_THAT([&] { write(trace, {.compute = ComputeSource::count}); }, refuses("built with ticc"));
   trace.details.counted_work = true;
-  EXPECT_THAT([&] { write(trace, {.counted_work = true}); }, refuses("--work-rate"));
+  EXPECT_THAT([&] { write(trace, {.compute = ComputeSource::count}); }, refuses("--work-rate"));
   EXPECT_THAT([&] { write(trace, {.cpu_speedup = 1e-305}); }, refuses("overflows"));
 }
 

@@ -61,7 +61,13 @@ struct Header {
   uint64_t elapsed = 0;  // Nanoseconds from MPI_Init's return to MPI_Finalize's entry.
   char library[16] = {};
   // Version 1 ends here.
-  char unused[64] = {};
+  uint32_t node_cores = 0;  // That the run's ranks on this node may use; zero if unknown.
+  uint32_t node_ranks = 0;
+  uint32_t threads = 0;  // Of the rank's largest OpenMP team.
+  uint32_t spare = 0;
+  uint64_t own_time = 0;     // The nanoseconds that the rank computed, if it had a team,
+  uint64_t helper_time = 0;  // and what the team's threads did besides.
+  char unused[32] = {};
   Ending ending;
 };
 static_assert(sizeof(Header) == 1024);

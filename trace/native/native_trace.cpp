@@ -123,6 +123,21 @@ class NativeTrace final : public Trace {
     if (header->run != run_ || header->ranks != info_.ranks) refuse_other_run(rank);
     info_.counted_work |= (header->flags & file_flag::counted_work) != 0;
     info_.elapsed = std::max(info_.elapsed, static_cast<double>(header->elapsed) * 1e-9);
+    add_cores(*header);
+  }
+
+  void add_cores(const Header& header) {
+    RecordingNode node{static_cast<int32_t>(std::min<uint32_t>(header.node_ranks, max_ranks)),
+                       static_cast<int32_t>(std::min<uint32_t>(header.node_cores, max_threads))};
+    RecordingNode& fullest = info_.recorded_on;
+    if (node.cores != 0 && int64_t{node.ranks} * fullest.cores >= int64_t{fullest.ranks} * node.cores)
+      fullest = node;
+    if (header.threads <= 1) return;
+    auto threads = static_cast<int32_t>(std::min<uint32_t>(header.threads, max_threads));
+    double helpers =
+        static_cast<double>(header.helper_time) / std::max(1.0, static_cast<double>(header.own_time));
+    info_.teams.resize(info_.ranks);
+    info_.teams[header.rank] = {threads, std::min<double>(threads, 1 + helpers)};
   }
 
   [[noreturn]] void refuse_other_run(Rank rank) const {

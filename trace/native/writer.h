@@ -137,12 +137,7 @@ class Writer : public MappedLog {
     *out.at++ = state;
     std::memset(out.at, 0, max_fixed_bytes);
     out.at += layout.fixed_bytes;
-    bool counted = (before.work | before.uncounted) != 0;
-    out.number(before.time << 1 | uint64_t{counted});
-    if (counted) {
-      out.number(before.work << 1 | uint64_t{before.uncounted != 0});
-      if (before.uncounted != 0) out.number(before.uncounted);
-    }
+    out.compute(before);
     if ((layout.parts & part::request) != 0) out.number(parts.request);
     if ((layout.parts & part::second_request) != 0) out.number(parts.second_request);
     if ((layout.parts & part::request_list) != 0) out.number(parts.list.size());
@@ -151,16 +146,16 @@ class Writer : public MappedLog {
     return record;
   }
 
-  // As write_call, for an unfinished call with no lists and no counted work. Returns its first byte.
-  bool has_room_for_plain_call() const { return room() >= 2 + max_fixed_bytes + 2 * max_number_bytes; }
+  // As write_call, for an unfinished call with no lists. Returns its first byte.
+  bool has_room_for_plain_call() const { return room() >= 2 + max_fixed_bytes + 4 * max_number_bytes; }
   template <bool has_request>
-  [[gnu::always_inline]] uint8_t* write_plain_call(Layout layout, uint64_t time, int32_t request) {
+  [[gnu::always_inline]] uint8_t* write_plain_call(Layout layout, const Compute& before, int32_t request) {
     uint8_t* record = cursor();
     record[0] = layout.code;
     record[1] = state::unfinished;
     std::memset(record + 2, 0, max_fixed_bytes);
     Encoder out{record + 2 + layout.fixed_bytes};
-    out.number(time << 1);
+    out.compute(before);
     if (has_request) out.number(request);
     commit(out.at);
     return record;
@@ -210,6 +205,13 @@ class Writer : public MappedLog {
     void number(uint64_t value) {
       for (; value >= 0x80; value >>= 7) *at++ = static_cast<uint8_t>(value | 0x80);
       *at++ = static_cast<uint8_t>(value);
+    }
+    [[gnu::always_inline]] void compute(const Compute& before) {
+      bool counted = (before.work | before.uncounted) != 0;
+      number(before.time << 1 | uint64_t{counted});
+      if (!counted) return;
+      number(before.work << 1 | uint64_t{before.uncounted != 0});
+      if (before.uncounted != 0) number(before.uncounted);
     }
     void text(std::string_view text) {
       number(text.size());

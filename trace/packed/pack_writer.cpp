@@ -260,6 +260,13 @@ class PackWriter::State {
     put_unsigned(out, shapes_.size());
     out += shape_table_;
     for (const auto& [message, entry] : entries) put_unsigned(out, static_cast<uint64_t>(entry.concern));
+    put_unsigned(out, info_.recorded_on.ranks);
+    put_unsigned(out, info_.recorded_on.cores);
+    put_unsigned(out, info_.teams.size());
+    for (const Team& team : info_.teams) {
+      put_unsigned(out, team.threads);
+      put_fixed(out, team.busy);
+    }
     return out;
   }
 

@@ -79,6 +79,11 @@ Tables::Tables(Cursor cursor) {
   Concern unstated = info.lost_communicators ? Concern::lost_detail : Concern::other;
   for (auto& [message, entry] : warnings)
     entry.concern = cursor.left() == 0 ? unstated : static_cast<Concern>(cursor.get_unsigned());
+  if (cursor.left() == 0) return;
+  auto number = [&] { return narrow<int32_t>(static_cast<int64_t>(cursor.get_unsigned())); };
+  info.recorded_on = {number(), number()};
+  decode_list(cursor, info.teams, [&] { return Team{number(), cursor.get_fixed<double>()}; });
+  if (!has_valid_cores(info)) throw Damaged{"the cores or the threads are out of range"};
 }
 
 void Tables::decode_info(Cursor& cursor) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "trace/text/fields.h"
+#include "trace/validate.h"
 
 namespace ti::text {
 namespace {
@@ -19,6 +20,17 @@ bool to_choice(std::string_view value, std::string_view chosen, std::string_view
   if (value != chosen && value != other)
     throw SyntaxError(fmt::format("{} is neither '{}' nor '{}'", quote(value), chosen, other));
   return value == chosen;
+}
+
+// "8:4.27,8:7.9"
+std::vector<Team> read_teams(std::string_view text) {
+  std::vector<Team> teams;
+  while (!text.empty()) {
+    std::string_view busy = take_until(text, ',');
+    int32_t threads = to_int32(take_until(busy, ':'), "number of threads");
+    teams.push_back({threads, busy.empty() ? threads : to_amount(busy, "number of busy threads")});
+  }
+  return teams;
 }
 
 TraceInfo read_info(std::string_view text) {
@@ -41,11 +53,19 @@ TraceInfo read_info(std::string_view text) {
       info.counted_work = to_choice(value, "yes", "no");
     else if (key == "elapsed")
       info.elapsed = to_amount(value, "elapsed time");
+    else if (key == "node-ranks")
+      info.recorded_on.ranks = to_int32(value, "number of ranks");
+    else if (key == "node-cores")
+      info.recorded_on.cores = to_int32(value, "number of cores");
+    else if (key == "threads")
+      info.teams = read_teams(value);
     else
       throw SyntaxError("unknown field " + quote(key) + " in the header");
   }
   if (info.ranks < 1 || info.ranks > max_ranks)
     throw SyntaxError(fmt::format("the header must give from 1 to {} ranks", max_ranks));
+  if (!has_valid_cores(info))
+    throw SyntaxError("'node-ranks' needs 'node-cores', and 'threads' a number above 0 for each rank");
   return info;
 }
 
@@ -94,6 +114,10 @@ std::string header_line(const TraceInfo& info) {
   if (!info.library.empty()) append_escaped(line += " library=", info.library);
   line += fmt::format(" complete={} counted-work={}", yes_or_no(info.complete), yes_or_no(info.counted_work));
   if (info.elapsed != 0) line += fmt::format(" elapsed={}", info.elapsed);
+  if (info.recorded_on.cores != 0)
+    line += fmt::format(" node-ranks={} node-cores={}", info.recorded_on.ranks, info.recorded_on.cores);
+  for (const Team& team : info.teams)
+    line += fmt::format("{}{}:{}", &team == info.teams.data() ? " threads=" : ",", team.threads, team.busy);
   return line + "\n";
 }
 

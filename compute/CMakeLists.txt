@@ -1,0 +1,1 @@
+ticc_library(compute ticc_trace)

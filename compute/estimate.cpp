@@ -1,0 +1,68 @@
+#include "compute/estimate.h"
+
+#include "compute/model.h"
+#include "support/error.h"
+
+namespace ti {
+namespace compute {
+namespace {
+
+class EstimatingReader final : public Reader {
+ public:
+  EstimatingReader(const Model& model, std::unique_ptr<Reader> reader, Rank first, Rank end)
+      : model_(model), intervals_(std::move(reader), first, end), first_(first), visits_(end - first) {}
+
+  bool next(Rank rank, Action& action) override {
+    if (!intervals_.next(rank, action)) return false;
+    if (!is_call(action)) model_.apply(rank, intervals_.interval(rank), visits_[rank - first_], action);
+    return true;
+  }
+  void expect_soon(Rank rank) const override { intervals_.reader().expect_soon(rank); }
+  void expect_next(Rank rank) const override { intervals_.reader().expect_next(rank); }
+  double progress() const override { return intervals_.reader().progress(); }
+
+ private:
+  const Model& model_;
+  Intervals intervals_;
+  Rank first_;
+  std::vector<Model::Visits> visits_;
+};
+
+class EstimatedTrace final : public Trace {
+ public:
+  EstimatedTrace(std::unique_ptr<Trace> trace, const EstimateOptions& options)
+      : trace_(std::move(trace)),
+        model_(*trace_),
+        info_(trace_->info()),
+        keeps_amounts_(options.keeps_amounts) {
+    if (options.rates_from != nullptr) model_.adopt_rates(Model(*options.rates_from), options.rates_name);
+    info_.estimate = model_.summary();
+  }
+
+  const TraceInfo& info() const override { return info_; }
+  std::string file_of(Rank rank) const override { return trace_->file_of(rank); }
+  std::unique_ptr<Reader> read(Rank first, Rank end, Warnings& warnings) const override {
+    std::unique_ptr<Reader> reader = trace_->read(first, end, warnings);
+    if (keeps_amounts_) return reader;
+    return std::make_unique<EstimatingReader>(model_, std::move(reader), first, end);
+  }
+
+ private:
+  std::unique_ptr<Trace> trace_;
+  Model model_;
+  TraceInfo info_;
+  bool keeps_amounts_;
+};
+
+}  // namespace
+}  // namespace compute
+
+std::unique_ptr<Trace> estimate_compute(std::unique_ptr<Trace> trace, const EstimateOptions& options) {
+  if (trace->info().compute_unit == ComputeUnit::nanoseconds)
+    return std::make_unique<compute::EstimatedTrace>(std::move(trace), options);
+  if (options.rates_from != nullptr)
+    throw InputError("--rates-from needs a recording, and this trace's compute is in flops");
+  return trace;
+}
+
+}  // namespace ti

@@ -1,0 +1,248 @@
+#include "compute/model.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <filesystem>
+#include <numeric>
+
+#include "support/error.h"
+#include "support/random.h"
+
+namespace ti::compute {
+namespace {
+
+// Each class is four times the one before.
+int size_class(uint64_t work) { return (static_cast<int>(std::bit_width(work)) + 1) / 2; }
+
+double counted_time(const Action& action) {
+  return action.work != 0 ? std::max(0.0, action.amount - action.uncounted) : 0;
+}
+
+double distance(double a, double b) { return std::max(a / b, b / a); }
+
+// A sample holds its value as a float.
+bool is_usable(double value) { return value > 1e-30 && value < 1e30; }
+
+// The program may have been built in another folder.
+bool is_same_site(const Site* a, const Site* b) {
+  return a->line == b->line && a->call == b->call &&
+         std::filesystem::path(a->file).filename() == std::filesystem::path(b->file).filename();
+}
+
+}  // namespace
+
+size_t Model::KeyHash::operator()(const Key& key) const {
+  return random_bits(reinterpret_cast<uintptr_t>(key.stretch.from),
+                     reinterpret_cast<uintptr_t>(key.stretch.to) + key.size);
+}
+
+Model::Model(const Trace& trace) : ranks_(trace.info().ranks) {
+  measure(trace);
+  fit(trace.info().recorded_on.is_crowded());
+  summarise();
+}
+
+void Model::add(const Key& key, Rank rank, double time, double work) {
+  if (!is_usable(time / work)) return;
+  auto [place, is_new] = numbers_.try_emplace(key, groups_.size());
+  if (is_new) groups_.push_back({key, Measurements(ranks_)});
+  Group& group = groups_[place->second];
+  // Without sites, nothing says which intervals ran the same code.
+  if (key.stretch.from != nullptr && key.stretch.to != nullptr) {
+    group.measurements.add(rank, time / work);
+    group.lockstep.add(rank, time / work);
+  }
+  group.count += 1;
+  group.work += work;
+  group.measured += time;
+}
+
+void Model::measure(const Trace& trace) {
+  Warnings repeated_later;
+  Intervals intervals(trace.read_all(repeated_later), 0, ranks_);
+  Action action;
+  for (Rank rank = 0; rank < ranks_; ++rank) {
+    while (intervals.next(rank, action)) {
+      const Interval& interval = intervals.interval(rank);
+      if (action.kind == Kind::sleep && interval.polls != 0)
+        persistence_[interval.stretch.from] += interval.ends_polling ? 1 : -1;
+      if (action.kind != Kind::compute) continue;
+      double counted = counted_time(action);
+      if (counted > 0)
+        add({interval.stretch, size_class(action.work)}, rank, counted, static_cast<double>(action.work));
+      // After polls, a time is the sum over however many there happened to be.
+      add({interval.polls == 0 ? interval.stretch : Stretch{}, 0}, rank, action.amount - counted, 1);
+    }
+  }
+}
+
+double Model::Group::denoise(Rank rank, uint32_t step, double value, double operations) const {
+  if (!is_in_step) return levels.denoise(rank, value, operations);
+  if (step >= lockstep.size()) return value;
+  double fastest = lockstep.fastest(step);
+  return fastest * levels.denoise(rank, value / fastest, fastest * operations);
+}
+
+void Model::fit(bool is_crowded) {
+  // The size of work that took most time gives the stretch its usual rate.
+  std::vector<size_t> order(groups_.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](size_t i) { return std::pair(-groups_[i].measured, i); });
+  tsl::robin_map<Key, double, KeyHash> usual_rates;
+  double deviation = 0;
+  double sampled = 0;
+  for (size_t i : order) {
+    Group& group = groups_[i];
+    std::vector<Measurements::Sample> samples = group.measurements.take();
+    bool is_rate = group.key.size != 0;
+    auto usual = usual_rates.find({group.key.stretch, 0});
+    Conditions conditions{is_crowded, is_rate, group.mean_work()};
+    // On cores of their own, timed ranks differ by so little noise that levels find it all.
+    group.is_in_step = (is_crowded || is_rate) && group.lockstep.settle(conditions);
+    if (group.is_in_step) {
+      // Short steps are the noisiest, and matter least.
+      std::vector<Measurements::Sample> ratios;
+      for (Measurements::Sample sample : samples) {
+        double fastest = group.lockstep.fastest(sample.step);
+        sample.value /= static_cast<float>(fastest);
+        if (fastest > group.measured / group.work / 8) ratios.push_back(sample);
+      }
+      conditions.typical_work = group.measured / group.count;
+      if (!ratios.empty()) group.levels = Levels(std::move(ratios), conditions, std::nullopt);
+    } else if (!samples.empty()) {
+      group.levels =
+          Levels(samples, conditions,
+                 is_rate && usual != usual_rates.end() ? std::optional(usual->second) : std::nullopt);
+    }
+
+    double before = 0;
+    double after = 0;
+    double moved = 0;
+    for (const Measurements::Sample& sample : samples) {
+      double truth = group.denoise(sample.rank, sample.step, sample.value, group.mean_work());
+      before += double{sample.weight} * sample.value;
+      after += sample.weight * truth;
+      moved += sample.weight * std::abs(truth - sample.value);
+    }
+    group.estimated = samples.empty() ? group.measured : group.measured * after / before;
+    if (is_rate && group.levels.main())
+      usual_rates.try_emplace({group.key.stretch, 0}, group.is_in_step ? group.rate() : *group.levels.main());
+    if (!samples.empty()) deviation += group.measured * moved / before;
+    sampled += group.measured;
+  }
+  summary_.noise = sampled > 0 ? deviation / sampled : 0;
+}
+
+void Model::summarise() {
+  double counted = 0;
+  double timed = 0;
+  summary_.work = 0;
+  for (const Group& group : groups_) {
+    (group.key.size != 0 ? counted : timed) += group.estimated * group.factor;
+    if (group.key.size != 0) summary_.work += group.work;
+  }
+  summary_.work_rate = counted > 0 ? summary_.work / (counted * 1e-9) : 0;
+  summary_.timed_share = counted > 0 ? timed / (counted + timed) : 1;
+}
+
+// With fewer ranks a program skips some calls, so the same code may lie between other sites.
+const Model::Group* Model::counterpart_of(const Group& wanted) const {
+  constexpr double same_work = 1.5;
+  constexpr double other_ends = 4;  // As bad as this much difference in the size of work.
+  const Group* best = nullptr;
+  double least = INFINITY;
+  for (const Group& group : groups_) {
+    Stretch ours = group.key.stretch;
+    if (group.key.size == 0 || ours.from == nullptr || ours.to == nullptr) continue;
+    int shared = int{is_same_site(ours.from, wanted.key.stretch.from)} +
+                 int{is_same_site(ours.to, wanted.key.stretch.to)};
+    double apart = distance(group.mean_work(), wanted.mean_work());
+    if (shared == 0 || (shared == 1 && apart > same_work)) continue;
+    if (double doubt = apart * (shared == 1 ? other_ends : 1); doubt < least) {
+      least = doubt;
+      best = &group;
+    }
+  }
+  return best;
+}
+
+void Model::adopt_rates(const Model& other, const std::string& name) {
+  if (summary_.work == 0 || other.summary_.work == 0)
+    throw InputError(std::string("--rates-from needs counted work, and ") +
+                     (summary_.work == 0 ? "the trace to replay" : name) +
+                     " has none; build the program with ticc, ticxx or tifort");
+  double before = 0;
+  double after = 0;
+  std::vector<Group*> unmatched;
+  for (Group& group : groups_) {
+    bool has_rate =
+        group.key.size != 0 && group.key.stretch.from != nullptr && group.key.stretch.to != nullptr;
+    const Group* theirs = has_rate ? other.counterpart_of(group) : nullptr;
+    if (theirs == nullptr) {
+      unmatched.push_back(&group);
+      continue;
+    }
+    group.factor = theirs->rate() / group.rate();
+    before += group.estimated;
+    after += group.estimated * group.factor;
+  }
+  if (before == 0)
+    throw InputError(name, 0,
+                     "this recording shares no call site with the trace to replay; --rates-from needs one of "
+                     "the same program");
+  // The rest changes as the matched code does on the whole.
+  timed_factor_ = after / before;
+  double rest = 0;
+  for (Group* group : unmatched) {
+    group->factor = timed_factor_;
+    rest += group->estimated;
+  }
+  summary_.rates_from = name;
+  summary_.adopted_share = before / (before + rest);
+  summary_.noise = other.summary_.noise;
+  summarise();
+}
+
+// A loop that sleeps between its polls, until one finds something, is a way to wait.
+bool Model::is_back_off(const Interval& interval, const Action& action) const {
+  // What it takes to go to sleep, wake up and go round the loop, also in an interpreter.
+  constexpr double nanoseconds_for_a_poll = 100e3;
+  constexpr double work_for_a_poll = 500;
+  if (interval.polls == 0 || interval.sleep == 0) return false;
+  if (auto found = persistence_.find(interval.stretch.from); found == persistence_.end() || found->second < 0)
+    return false;
+  auto polls = static_cast<double>(interval.polls);
+  return action.kind == Kind::sleep ||
+         (static_cast<double>(action.work) < work_for_a_poll * polls &&
+          action.amount < std::min(nanoseconds_for_a_poll * polls, 1e9 * interval.sleep));
+}
+
+double Model::time_of(const Key& key, Rank rank, Visits& visits, double time, double work) const {
+  auto found = is_usable(time / work) ? numbers_.find(key) : numbers_.end();
+  if (found == numbers_.end()) return time * timed_factor_;
+  const Group& group = groups_[found->second];
+  double value = time / work;
+  double truth =
+      group.denoise(rank, group.is_in_step ? visits[static_cast<uint32_t>(found->second)]++ : 0, value, work);
+  return (truth == value ? time : truth * work) * group.factor;
+}
+
+void Model::apply(Rank rank, const Interval& interval, Visits& visits, Action& action) const {
+  if (is_back_off(interval, action)) {
+    action.amount = action.uncounted = 0;
+    return;
+  }
+  if (action.kind != Kind::compute) return;
+  double counted = counted_time(action);
+  double timed = action.amount - counted;
+  if (counted > 0)
+    counted = time_of({interval.stretch, size_class(action.work)}, rank, visits, counted,
+                      static_cast<double>(action.work));
+  if (timed > 0)
+    timed = time_of({interval.polls == 0 ? interval.stretch : Stretch{}, 0}, rank, visits, timed, 1);
+  action.amount = counted + timed;
+  if (action.uncounted != 0) action.uncounted = timed;
+}
+
+}  // namespace ti::compute

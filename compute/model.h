@@ -1,0 +1,73 @@
+// What one recording says about the speed of its program's code.
+//
+// An interval's counted part takes its work times a rate, which is learned for each stretch of code and each
+// size of work. Its timed part takes its measured time, less the noise.
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include "compute/intervals.h"
+#include "compute/lockstep.h"
+
+namespace ti::compute {
+
+class Model {
+ public:
+  // Reads the whole trace once. It must outlive the model.
+  explicit Model(const Trace& trace);
+
+  // Takes the rates of another recording of the same program. Throws InputError if it is not one.
+  void adopt_rates(const Model& other, const std::string& name);
+
+  // How often one rank has been through each stretch. It starts empty.
+  using Visits = tsl::robin_map<uint32_t, uint32_t>;
+  // Rewrites the amounts of a rank's next compute or sleep.
+  void apply(Rank rank, const Interval& interval, Visits& visits, Action& action) const;
+
+  const ComputeEstimate& summary() const { return summary_; }
+
+ private:
+  struct Key {
+    Stretch stretch;
+    int size;  // A class of work; 0 for timed parts.
+    bool operator==(const Key&) const = default;
+  };
+  struct KeyHash {
+    size_t operator()(const Key& key) const;
+  };
+
+  struct Group {
+    Key key;
+    Measurements measurements;
+    double count = 0;
+    double work = 0;  // These three are totals. A timed part has one unit of work.
+    double measured = 0;
+    double estimated = 0;
+    Lockstep lockstep;
+    bool is_in_step = false;
+    Levels levels;      // Of the values, or in step, of their ratios to those of the fastest ranks.
+    double factor = 1;  // From this recording's speed to the adopted one.
+
+    double mean_work() const { return work / count; }
+    double rate() const { return estimated / work; }
+    double denoise(Rank rank, uint32_t step, double value, double operations) const;
+  };
+
+  void measure(const Trace& trace);
+  void add(const Key& key, Rank rank, double time, double work);
+  void fit(bool is_crowded);
+  void summarise();
+  const Group* counterpart_of(const Group& group) const;
+  bool is_back_off(const Interval& interval, const Action& action) const;
+  double time_of(const Key& key, Rank rank, Visits& visits, double time, double work) const;
+
+  Rank ranks_;
+  std::vector<Group> groups_;
+  tsl::robin_map<Key, size_t, KeyHash> numbers_;
+  // By the site of a run of polls: how much more often it went on until it found something than it gave up.
+  tsl::robin_map<const Site*, int64_t> persistence_;
+  double timed_factor_ = 1;
+  ComputeEstimate summary_;
+};
+
+}  // namespace ti::compute
