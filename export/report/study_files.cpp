@@ -80,9 +80,9 @@ std::string comparison_as_json(const report::Comparison& comparison,
   return with_warnings({{"a", {{"simulated_time", comparison.time_before}}},
                         {"b", {{"simulated_time", comparison.time_after}}},
                         {"slowdown", comparison.slowdown()},
+                        {"lines", lines},
                         {"noise", comparison.noise},
-                        {"within_noise", comparison.is_within_noise()},
-                        {"lines", lines}},
+                        {"within_noise", comparison.is_within_noise()}},
                        warnings);
 }
 

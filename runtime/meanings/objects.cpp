@@ -190,7 +190,12 @@ int meaning::type_commit(Call& call) {
   type->committed = true;
   type->object = numbers_of(Object::datatype).take();
   stream.note(call, {.kind = Kind::create, .object = Object::datatype, .request = type->object});
-  if (!counts_work()) stream.note(call, {.flags = flag::continued, .nanoseconds = time});
+  // As in local_work.
+  constexpr uint64_t work_of_commit = 1000;
+  if (counts_work())
+    stream.add({{time, work_of_commit}});
+  else
+    stream.note(call, {.flags = flag::continued, .nanoseconds = time});
   return result;
 }
 

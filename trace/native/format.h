@@ -73,7 +73,7 @@ struct Header {
 static_assert(sizeof(Header) == 1024);
 
 constexpr size_t header_bytes(uint32_t of_version) {
-  return of_version == 1 ? offsetof(Header, unused) : sizeof(Header);
+  return of_version == 1 ? offsetof(Header, node_cores) : sizeof(Header);
 }
 
 // A record's first byte. From first_slot on, it is a call with the shape in that slot.
