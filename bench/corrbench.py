@@ -76,7 +76,7 @@ def examine(program: Program, suite: pathlib.Path, folder: pathlib.Path, argumen
     if built.returncode != 0:
         return Verdict(warnings, [], "unbuilt")
     # Most hangs show within the first limit. On a busy machine a run may not even have started by then.
-    for seconds in [arguments.hang, 5 * arguments.hang] if program.is_wrong else [60]:
+    for seconds in [arguments.hang, 5 * arguments.hang] if program.is_wrong else [120]:
         shutil.rmtree(folder / "ti-trace", ignore_errors=True)
         ran = run("timeout", "-k", "5", str(seconds), f"mpirun.{arguments.mpi}", "-n", "2", "./program")
         checked = run("ti", "check", "ti-trace", "--json")

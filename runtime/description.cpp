@@ -264,8 +264,7 @@ std::span<const int64_t> Description::finish() {
     shape.parts |= part::request | (kind == Kind::sendrecv ? part::second_request : 0);
   if (kind == Kind::io) shape.parts |= part::tally;
   if ((shape.flags & (flag::any_source | flag::any_tag)) != 0) shape.parts |= part::match;
-  if (received_at_most_ != 0)
-    shape.received_bytes = (std::bit_width<uint64_t>(received_at_most_ + 1) + 7) / 8;
+  if (received_at_most_ != 0) shape.received_bytes = width_for_received(received_at_most_);
 
   flattened.clear();
   if ((shape.parts & part::peer_lists) == 0) return {};

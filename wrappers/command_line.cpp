@@ -27,6 +27,7 @@ Words pass_flags(const Toolchain& tools, const Request& request) {
   if (!request.may_use_lines) {
     // This gives lines too, and the variables' types for the warnings. The pass removes it all.
     flags.back() = "-Xclang=-debug-info-kind=constructor";
+    flags.emplace_back("-Xclang=-fexperimental-assignment-tracking=disabled");
     options.emplace_back("-ticc-drop-lines");
   }
   if (!options.empty()) flags.push_back("-fplugin=" + plugin);

@@ -56,9 +56,11 @@ void write_stand_in(const Call& call, Matched& message, const Scope& scope) {
                                 .parts = native::part::request,
                                 .comm = scope.number,
                                 .recv = {message.source, message.tag, bytes},
+                                .received_bytes = native::width_for_received(bytes),
                                 .flags = flag::nonblocking | flag::continued});
   message.request = requests.numbers.take();
   message.stand_in = stream.append(*slot, native::state::withdrawn, {message.request}).record;
+  stream.set_received(message.stand_in, {static_cast<uint64_t>(bytes)});
 }
 
 void remember_message(const Call& call) {

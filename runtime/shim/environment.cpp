@@ -58,7 +58,7 @@ class List {
   void join(std::initializer_list<string_view> parts) {
     add(words_ != nullptr ? text_ + bytes_ : nullptr);
     for (string_view part : parts) append(part);
-    append({"", 1});
+    append({"\0", 1});
   }
 
   size_t room_needed() const { return count_ * sizeof(char*) + bytes_; }

@@ -134,6 +134,11 @@ struct Shape {
   int64_t label = 0;
 };
 
+// The field holds the bytes plus one.
+constexpr int64_t width_for_received(int64_t most_bytes) {
+  return (std::bit_width<uint64_t>(most_bytes + 1) + 7) / 8;
+}
+
 // A shape is stored as the fields that differ from the default.
 inline constexpr int shape_field_count = sizeof(Shape) / sizeof(int64_t);
 struct ShapeFields {
