@@ -26,10 +26,7 @@ struct Endpoint {
   uint64_t line = 0;
   std::string_view call;  // call_name()
   double time = 0;        // When it was posted.
-  // As posted. In a collective: bytes, and none on the receiving side.
-  const Datatype* type = &byte_type;
-  int64_t bytes = 0;
-  Mark mark = {};  // Observer::mark() when it was posted.
+  Mark mark = {};         // Observer::mark() when it was posted.
 };
 
 enum class Traffic : uint8_t { point_to_point, collective, one_sided };
@@ -42,7 +39,6 @@ struct Message {
   const Communicator* comm = nullptr;
   int32_t tag = 0;
   int64_t bytes = 0;
-  bool wildcard = false;  // The receive was posted for any source.
   // The transfer could begin at `ready`: when the receiver posted if `receiver_late`, else when the sender
   // did. It takes `latency`, and `wire` at full bandwidth; what remains until `end` is contention.
   bool receiver_late = false;
@@ -87,14 +83,9 @@ class Observer {
   virtual Mark mark(Track /*track*/, double /*time*/) { return {}; }
   // Never empty.
   virtual void segment(const Segment& /*segment*/) {}
-  // Once for each two-sided message, before its times are known.
-  virtual void matched(const Message& /*message*/) {}
   // Once for each message that arrives: when the receiver, or the origin of a one-sided message, has
   // completed it, in its action number `action`. Where nothing completes it, that is the posting action.
   virtual void delivered(const Message& /*message*/, uint64_t /*action*/, double /*time*/) {}
-  // At the end, for each send and each receive that found no partner. `peer` is a world rank or any_source.
-  virtual void unmatched(const Endpoint& /*posted*/, bool /*is_send*/, Traffic /*traffic*/, Rank /*peer*/,
-                         int32_t /*tag*/) {}
 };
 
 }  // namespace ti

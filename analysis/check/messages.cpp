@@ -44,7 +44,7 @@ Operation* Messages::post(Rank rank, Role role, const semantics::Transfer& trans
   return operation;
 }
 
-void Messages::post_send(Operation* send) {
+TI_INLINE void Messages::post_send(Operation* send) {
   if (send->mode == SendMode::buffered) run_.end(send);
   Process& receiver = run_[send->destination];
   Operation* recv = receiver.receives.take(*send);
@@ -61,7 +61,7 @@ void Messages::post_send(Operation* send) {
   pair(send, recv);
 }
 
-void Messages::post_recv(Operation* recv) {
+TI_INLINE void Messages::post_recv(Operation* recv) {
   Process& process = run_[recv->destination];
   if (recv->role == Role::probe)
     return process.sends_to_it.find(*recv) != nullptr ? run_.settle(recv) : process.receives.push(recv);
@@ -85,7 +85,7 @@ void Messages::pair(Operation* send, Operation* recv) {
   run_.settle(recv);
 }
 
-void Messages::compare(const Operation& send, const Operation& recv) {
+TI_INLINE void Messages::compare(const Operation& send, const Operation& recv) {
   const Datatype& sent_type = *send.data.type;
   const Datatype& type = *recv.data.type;
   if (!has_known_size(sent_type) || !has_known_size(type) || took_another_message(send, recv)) return;

@@ -25,24 +25,6 @@ bool Run::take_runnable(Rank& rank) {
   return true;
 }
 
-Operation* Run::make(Rank rank, Operation::Role role) {
-  if (unused_.empty()) unused_.push_back(&operations_.emplace_back());
-  Operation* operation = unused_.back();
-  unused_.pop_back();
-  const Action& action = processes_[rank].action;
-  std::destroy_at(operation);
-  new (operation) Operation;
-  operation->context = 0;
-  operation->tag = 0;
-  operation->source = operation->destination = proc_null;
-  operation->role = role;
-  operation->flags = action.flags;
-  operation->serial = serial_++;
-  operation->call = Call::of(rank, action);
-  operation->comm = action.comm;
-  return operation;
-}
-
 void Run::await_parts(Operation* whole) {
   whole->parts.drain([&](Operation* part) { await(part); });
   let_go(whole);

@@ -78,7 +78,23 @@ class Run {
   bool take_runnable(Rank& rank);
 
   // For the rank's latest action.
-  Operation* make(Rank rank, Operation::Role role);
+  TI_INLINE Operation* make(Rank rank, Operation::Role role) {
+    if (unused_.empty()) unused_.push_back(&operations_.emplace_back());
+    Operation* operation = unused_.back();
+    unused_.pop_back();
+    const Action& action = processes_[rank].action;
+    std::destroy_at(operation);
+    new (operation) Operation;
+    operation->context = 0;
+    operation->tag = 0;
+    operation->source = operation->destination = proc_null;
+    operation->role = role;
+    operation->flags = action.flags;
+    operation->serial = serial_++;
+    operation->call = Call::of(rank, action);
+    operation->comm = action.comm;
+    return operation;
+  }
   // The operation's rank needs it, or its parts, to go on.
   TI_INLINE void await(Operation* operation) {
     if (!operation->parts.empty()) return await_parts(operation);

@@ -49,7 +49,6 @@ void add_unmatched(Part& part, RankState& rank, bool complete) {
   for (size_t i = 0; i < sends.size(); ++i) sends[i]->order = static_cast<uint32_t>(i);
   std::ranges::sort(sends, {}, [](const Post* send) { return std::pair(send->source, send->order); });
   for (Post* send : sends) {
-    if (part.reporter != nullptr) part.reporter->unmatched(*send);
     if (!send->is(trait::internal) && (complete || rank.finalized))
       part.job.warnings.add("a message is sent and never received", where(part, *send), 1, rank.rank);
     if (send->is(trait::internal) && part.tally.strays.size() < Tally::most_strays)
@@ -61,7 +60,6 @@ void add_unmatched(Part& part, RankState& rank, bool complete) {
 
 // An observer also hears of what the rank never waited for.
 void report_leftovers(Part& part, RankState& rank) {
-  for (Post* recv : rank.receives.take_all()) part.reporter->unmatched(*recv);
   auto abandon = [&](Post* post) { part.posts.let_go(post); };
   rank.requests.take({Which::all}, abandon);
   rank.requests.take_from_all_windows(abandon);

@@ -56,7 +56,6 @@ inline constexpr uint16_t probe = 1 << 5;               // Matches a send and le
 inline constexpr uint16_t instant = 1 << 6;             // A probe that sees a send as soon as it is posted.
 inline constexpr uint16_t one_sided = 1 << 7;           // With is_send a put, without it a get.
 inline constexpr uint16_t acknowledged = 1 << 8;  // A put that completes when word of its arrival is back.
-inline constexpr uint16_t wildcard = 1 << 9;      // Posted for any source, whether or not the match is known.
 // These only a Post has.
 inline constexpr uint16_t complete = 1 << 10;     // Post::done is known.
 inline constexpr uint16_t arrived = 1 << 11;      // Post::arrival is final.

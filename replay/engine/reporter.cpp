@@ -76,16 +76,12 @@ void Reporter::posted(const Lane& lane, Post& post) {
   Message& message = message_of(post);
   Endpoint& own = post.is(trait::is_send) ? message.sender : message.receiver;
   own = endpoint_of(lane);
-  own.bytes = post.bytes;
   own.mark = observer_.mark(own.track, own.time);
-  if (!post.is(trait::internal) && !lane.background)
-    own.type = post.is(trait::is_send) ? action.send.type : action.recv.type;
 
   message.traffic = traffic_of(post);
   message.comm = lane.background ? static_cast<const BackgroundLane&>(lane).comm : action.comm;
   message.tag = post.tag;
   message.bytes = post.bytes;
-  message.wildcard = post.is(trait::wildcard);
   if (!post.is(trait::one_sided)) return;
   message.traffic = Traffic::one_sided;
   (post.is(trait::is_send) ? message.receiver : message.sender) = own;
@@ -98,13 +94,8 @@ void Reporter::matched(Post& send, Post& recv) {
   message.sender = message_of(send).sender;
   message.tag = send.tag;
   message.bytes = send.bytes;
-  if (recv.is(trait::probe)) return;
   // Nothing waits for a detached send.
-  if (!send.is(trait::detached)) {
-    message_of(send).receiver = message.receiver;
-    message_of(send).wildcard = message.wildcard;
-  }
-  observer_.matched(message);
+  if (!recv.is(trait::probe) && !send.is(trait::detached)) message_of(send).receiver = message.receiver;
 }
 
 void Reporter::segment(const Lane& lane, Activity activity, double until, Post* cause) {
@@ -134,12 +125,6 @@ void Reporter::unclaimed(Post& post) {
   if (!owes_delivery(post) || !post.is(trait::complete)) return;
   const Message& message = timed_message(post);
   observer_.delivered(message, message.receiver.action, std::max(post.done, post.posted));
-}
-
-void Reporter::unmatched(Post& post) {
-  bool is_send = post.is(trait::is_send);
-  observer_.unmatched(is_send ? message_of(post).sender : message_of(post).receiver, is_send,
-                      traffic_of(post), is_send ? post.destination : post.source, post.tag);
 }
 
 }  // namespace ti::engine

@@ -25,7 +25,6 @@ class Reporter {
   void delivered(const Lane& lane, Post& post, double time);
   // The post is about to be freed, and perhaps nothing has waited for it.
   void unclaimed(Post& post);
-  void unmatched(Post& post);
 
  private:
   Endpoint endpoint_of(const Lane& lane) const;

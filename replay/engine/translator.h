@@ -64,12 +64,8 @@ class Translator : public Base {
     // known to have returned takes any. SimGrid's text loses the size of a derived datatype.
     bool any_size = action_.has(flag::truncated) || action_.recv.count == unknown_size ||
                     (part_.recorded ? action_.received != unknown_size : action_.recv.type->size == 0);
-    uint16_t traits = any_size ? trait::any_size : 0;
-    if (message.peer == any_source || action_.has(flag::any_source)) {
-      ++part_.tally.counts.wildcard_receives;
-      traits |= trait::wildcard;
-    }
-    post(Op::recv, message, traits);
+    if (message.peer == any_source || action_.has(flag::any_source)) ++part_.tally.counts.wildcard_receives;
+    post(Op::recv, message, any_size ? trait::any_size : 0);
   }
 
   TI_INLINE void meet(const semantics::Meeting& meeting) {

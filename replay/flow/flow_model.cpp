@@ -84,7 +84,7 @@ class FlowModel : public Part {
     return true;
   }
 
-  void recv(Post* recv) {
+  TI_INLINE void recv(Post* recv) {
     if (worth_prefetching && recv->source >= 0) expect_send_to(recv->source);
     receive(*this, recv);
   }

@@ -36,8 +36,7 @@ class Network {
   TI_INLINE void launch(const Flow& flow, const Path& path, double amount, double latency, double now) {
     assert(amount >= 0 && "a flow carries bytes");
     FlowId id = sharing_.create(path.demand, amount * path.penalty);
-    if (id >= flows_.size()) flows_.resize(id + 1);
-    flows_[id] = flow;
+    (id < flows_.size() ? flows_[id] : flows_.emplace_back()) = flow;
     ++under_way_;
     if (latency > 0)
       latent_.push(id, now, latency);

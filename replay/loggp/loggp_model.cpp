@@ -145,7 +145,7 @@ class LogGpModel : public Part {
     return false;
   }
 
-  void recv(Post* recv) {
+  TI_INLINE void recv(Post* recv) {
     warm_up();
     receive(*this, recv);
   }

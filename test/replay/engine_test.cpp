@@ -333,6 +333,23 @@ TEST_P(BothModels, ACollectiveIsTheSamePageByPage) {
   }
 }
 
+TEST(Pages, ADenseCollectiveHasFewStepsOnEach) {
+  MemoryTrace trace(4096);
+  Warnings warnings;
+  for (const char* profile : {"openmpi", "mpich"}) {
+    Scenario scenario = make_scenario({.profile = profile}, trace.info(), warnings);
+    for (Collective kind : {Collective::allgather, Collective::alltoall}) {
+      Action call = collective(kind, 65536);
+      call.comm = &trace.world;
+      Schedule schedule;
+      schedule.turn_to(7, 10);
+      scenario.collectives->plan({call, 5, 4096}, schedule);
+      EXPECT_EQ(schedule.steps().size(), 30) << profile;
+      EXPECT_TRUE(schedule.has_later_page());
+    }
+  }
+}
+
 TEST(LogGp, SameBitsOnAnyNumberOfThreads) {
   for (unsigned seed = 0; seed < 25; ++seed) {
     auto trace = random_trace(seed);
@@ -353,14 +370,12 @@ struct Auditor : Observer {
     EXPECT_LT(segment.begin, segment.end);
     if (segment.activity == Activity::blocked) EXPECT_LE(segment.cause->time, segment.end);
   }
-  void matched(const Message& /*message*/) override { ++matches; }
   void delivered(const Message& message, uint64_t /*action*/, double time) override {
     ++deliveries;
     EXPECT_LE(message.sender.time, time);
   }
 
   std::map<Track, double> ends;
-  uint64_t matches = 0;
   uint64_t deliveries = 0;
 };
 
@@ -371,7 +386,6 @@ TEST_P(BothModels, ObserverSeesAllTimeAndEachMessageOnce) {
     Prediction observed = run(*trace, {.observer = &auditor});
     EXPECT_EQ(observed.simulated_time, run(*trace).simulated_time);
     EXPECT_EQ(auditor.ends[observed.last_rank], observed.simulated_time);
-    EXPECT_EQ(auditor.matches, observed.messages);
     EXPECT_EQ(auditor.deliveries, observed.messages);
   }
 }
