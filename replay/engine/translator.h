@@ -20,6 +20,7 @@ class Translator : public Base {
   Translator(Part& part, Lane& lane, const Action& action, Out out)
       : out(out), part_(part), lane_(lane), action_(action) {}
 
+  // NOLINTBEGIN(modernize-use-override): they override only where Base is semantics::Primitives.
   TI_INLINE void compute() {
     ComputeRule::Time time = part_.compute_rule.of(lane_.rank, action_);
     if (part_.compute_rule.counts(action_)) {
@@ -83,6 +84,7 @@ class Translator : public Base {
       note_timing_dependence(part_, lane_, action_);
     out.put({Op::settle});
   }
+  // NOLINTEND(modernize-use-override)
 
   Out out;
 

@@ -336,17 +336,16 @@ TEST_P(BothModels, ACollectiveIsTheSamePageByPage) {
 TEST(Pages, ADenseCollectiveHasFewStepsOnEach) {
   MemoryTrace trace(4096);
   Warnings warnings;
-  for (const char* profile : {"openmpi", "mpich"}) {
-    Scenario scenario = make_scenario({.profile = profile}, trace.info(), warnings);
-    for (Collective kind : {Collective::allgather, Collective::alltoall}) {
-      Action call = collective(kind, 65536);
-      call.comm = &trace.world;
-      Schedule schedule;
-      schedule.turn_to(7, 10);
-      scenario.collectives->plan({call, 5, 4096}, schedule);
-      EXPECT_EQ(schedule.steps().size(), 30) << profile;
-      EXPECT_TRUE(schedule.has_later_page());
-    }
+  Scenario scenario =
+      make_scenario({.algorithms = {"allgather:ring", "alltoall:pairwise"}}, trace.info(), warnings);
+  for (Collective kind : {Collective::allgather, Collective::alltoall}) {
+    Action call = collective(kind, 65536);
+    call.comm = &trace.world;
+    Schedule schedule;
+    schedule.turn_to(7, 10);
+    scenario.collectives->plan({call, 5, 4096}, schedule);
+    EXPECT_EQ(schedule.steps().size(), 30);
+    EXPECT_TRUE(schedule.has_later_page());
   }
 }
 
