@@ -5,6 +5,7 @@
 #include <cmath>
 #include <filesystem>
 #include <numeric>
+#include <set>
 
 #include "support/error.h"
 #include "support/random.h"
@@ -175,6 +176,7 @@ void Model::adopt_rates(const Model& other, const std::string& name) {
   double before = 0;
   double after = 0;
   std::vector<Group*> unmatched;
+  std::set<const Group*> used;
   for (Group& group : groups_) {
     bool has_rate =
         group.key.size != 0 && group.key.stretch.from != nullptr && group.key.stretch.to != nullptr;
@@ -183,6 +185,7 @@ void Model::adopt_rates(const Model& other, const std::string& name) {
       unmatched.push_back(&group);
       continue;
     }
+    used.insert(theirs);
     group.factor = theirs->rate() / group.rate();
     before += group.estimated;
     after += group.estimated * group.factor;
@@ -191,8 +194,22 @@ void Model::adopt_rates(const Model& other, const std::string& name) {
     throw InputError(name, 0,
                      "this recording shares no call site with the trace to replay; --rates-from needs one of "
                      "the same program");
-  // The rest changes as the matched code does on the whole.
-  timed_factor_ = after / before;
+  // The rest is mostly the same code, cut up by other calls. Failing that, it changes as the matched code
+  // does.
+  auto rest_of = [](const Model& model, auto is_rest) {
+    std::pair<double, double> time_and_work;
+    for (const Group& group : model.groups_) {
+      if (group.key.size == 0 || !is_rest(group)) continue;
+      time_and_work.first += group.estimated / model.ranks_;
+      time_and_work.second += group.work / model.ranks_;
+    }
+    return time_and_work;
+  };
+  auto [our_time, our_work] =
+      rest_of(*this, [&](const Group& group) { return std::ranges::binary_search(unmatched, &group); });
+  auto [their_time, their_work] = rest_of(other, [&](const Group& group) { return !used.contains(&group); });
+  bool is_same_code = our_work > 0 && their_work > our_work / 4;
+  timed_factor_ = is_same_code ? their_time / their_work / (our_time / our_work) : after / before;
   double rest = 0;
   for (Group* group : unmatched) {
     group->factor = timed_factor_;

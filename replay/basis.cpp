@@ -40,7 +40,7 @@ std::string describe_estimate(const ComputeEstimate& estimate) {
   std::string text = "counted, at rates learned from " +
                      (estimate.rates_from.empty() ? "the recording" : estimate.rates_from);
   if (!estimate.rates_from.empty() && estimate.adopted_share < 1 - negligible)
-    return text + fmt::format(" ({} of it; the rest is scaled alike)", percent(estimate.adopted_share));
+    return text + fmt::format(" ({} of it; the rest goes at its mean rate)", percent(estimate.adopted_share));
   return estimate.timed_share < negligible
              ? text
              : text + fmt::format(" ({} is timed)", percent(estimate.timed_share));

@@ -60,7 +60,10 @@ uint64_t ComputeClock::time_asleep(uint64_t off) {
   getrusage(RUSAGE_THREAD, &usage);
   uint64_t queued = time_in_run_queue();
   // A hypervisor also takes the processor away, with no wait in this kernel's queue.
-  uint64_t asleep = usage.ru_nvcsw != sleeps_ ? excess(off, excess(queued, queued_)) : 0;
+  // Crowded ranks also wait for the disk to give back pages, which they would not have lost on a node of
+  // their own.
+  bool paged = std::exchange(page_ins_, usage.ru_majflt) != usage.ru_majflt && node.is_crowded();
+  uint64_t asleep = usage.ru_nvcsw != sleeps_ && !paged ? excess(off, excess(queued, queued_)) : 0;
   sleeps_ = usage.ru_nvcsw;
   queued_ = queued;
   return asleep;

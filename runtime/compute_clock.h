@@ -87,6 +87,7 @@ class ComputeClock {
   uint64_t queued_ = 0;
   long sleeps_ = 0;
   long switches_ = 0;
+  long page_ins_ = 0;
   Gap carried_;
   Help help_ = Help::unknown;
   bool others_run_ = false;

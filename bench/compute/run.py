@@ -19,6 +19,7 @@ import tempfile
 from typing import Any, Callable
 
 FREE_NETWORK = ["--latency", "1ns", "--bandwidth", "1000Tbps"]
+BY_WORK = ["--compute", "work", "--work-rate", "1e9"]
 IMBALANCE = {"collective_imbalance", "late_rank", "serial_chain"}
 # Unexplained waiting, and the errors of compute, of compute with --rates-from, and of a planted imbalance.
 TARGETS = {"wrappers": {"waiting": 0.03, "compute": 0.25, "rates-from": 0.10, "slow": 0.10, "moving": 0.10},
@@ -72,13 +73,17 @@ def trial(program: Program, ranks: int) -> dict[tuple[str, str], float]:
         few, many = record(program, way, program.few), record(program, way, ranks)
         alone, crowded = ask("replay", program, few), ask("replay", program, many)
         if way == "wrappers":
+            # Halos add a little work to each of many ranks.
+            work = [ask("replay", program, trace, *BY_WORK)["compute"] for trace in (few, many)]
+        right = alone["compute"] * work[1] / work[0]
+        if way == "wrappers":
             explained = waiting_share(ask("replay", program, many, "--compute", "work"))
             true_findings = findings_of_imbalance(program, many, "--compute", "work")
             adopted = ask("replay", program, many, "--rates-from", few)
-            figures[way, "rates-from"] = adopted["compute"] / alone["compute"] - 1
+            figures[way, "rates-from"] = adopted["compute"] / right - 1
         figures[way, "waiting"] = max(0.0, waiting_share(crowded) - explained)
-        figures[way, "compute"] = crowded["compute"] / alone["compute"] - 1
-        figures[way, "raw clock"] = ask("replay", program, many, "--compute", "time")["compute"] / alone["compute"] - 1
+        figures[way, "compute"] = crowded["compute"] / right - 1
+        figures[way, "raw clock"] = ask("replay", program, many, "--compute", "time")["compute"] / right - 1
         findings = findings_of_imbalance(program, many)
         figures[way, "false findings"] = 0 if true_findings else findings
         figures[way, "missed findings"] = 0 if findings else true_findings

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""What --ti-count-work costs, how even the rate of counted work is, and whether predictions repeat.
+"""What counting costs, how even the rate of counted work is, and whether predictions repeat.
 
 Each program is built by ticc with and without counting, and the two run at the same time on one core,
 so that both meet the same load. The cost is the median ratio of their compute times.
@@ -22,6 +22,7 @@ OWN = HERE.parent / "accuracy/programs"
 SUNDIALS = pathlib.Path("/usr/share/doc/libsundials-dev/examples")
 COST_TARGET = 0.05
 BY_WORK = ["--compute", "work", "--work-rate", "1e9"]
+BY_TIME = ["--compute", "time"]
 
 # The source, the libraries and the arguments.
 PROGRAMS: dict[str, tuple[pathlib.Path, str, str]] = {
@@ -61,15 +62,15 @@ def predict(trace: str, key: str, *options: str) -> float:
 
 def measure_cost(name: str, repeats: int) -> float:
     source, libraries, arguments = PROGRAMS[name]
-    build(source, "plain", *libraries.split())
-    build(source, "counting", "--ti-count-work", *libraries.split())
+    build(source, "plain", "--ti-no-count-work", *libraries.split())
+    build(source, "counting", *libraries.split())
     launcher = f"taskset -c {min(os.sched_getaffinity(0))} mpirun.openmpi --bind-to none -n 1"
     costs, rates = [], []
     for _ in range(repeats):
         with concurrent.futures.ThreadPoolExecutor(2) as pool:
             list(pool.map(lambda program: record(launcher, program, arguments), ["plain", "counting"]))
-        seconds = predict("counting-trace", "compute")
-        costs.append(seconds / predict("plain-trace", "compute") - 1)
+        seconds = predict("counting-trace", "compute", *BY_TIME)
+        costs.append(seconds / predict("plain-trace", "compute", *BY_TIME) - 1)
         billions = predict("counting-trace", "compute", *BY_WORK)
         timed = billions * predict("counting-trace", "timed_compute_share", *BY_WORK)
         rates.append((billions - timed) / (seconds - timed))
@@ -85,7 +86,7 @@ def predictions_repeat(ranks: int) -> bool:
     for _ in range(2):
         record(f"mpirun.openmpi -n {ranks} --oversubscribe", "counting")
         by_work.append(predict("counting-trace", "simulated_time", *BY_WORK))
-        by_time.append(predict("counting-trace", "simulated_time"))
+        by_time.append(predict("counting-trace", "simulated_time", *BY_TIME))
     print(f"Two recordings of {ranks} ranks on {os.cpu_count()} cores predict {by_work} s by work, "
           f"and {by_time} s by time.")
     return by_work[0] == by_work[1] and by_time[0] != by_time[1]
