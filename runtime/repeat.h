@@ -50,7 +50,7 @@ void repeated_wait_failed(Key key, std::span<MPI_Request> places, const MPI_Requ
   thread.frame = 0;
   thread.clock.leave(true);
   recorder.last_return = thread.clock.left_at();
-  restart_work_count(recorder.last_return);
+  if (counts_work()) restart_work_count(recorder.last_return);
 }
 
 // False, with nothing done, if the call must take the long way.
@@ -68,7 +68,7 @@ template <calls::CallId id, Role... roles, typename... Parameters>
   (arguments.bind<roles>(parameters), ...);
   arguments.key.call = id;
   arguments.key.where = known_site(id, frame);
-  const Slot* slot = stream.find_repeated(arguments.key);
+  const Slot* slot = stream.find_repeated<id>(arguments.key);
   if (slot == nullptr || time == ComputeClock::too_long || !stream.has_room_for_plain_call()) [[unlikely]]
     return false;
   native::Layout layout = slot->layout;
@@ -109,7 +109,7 @@ template <calls::CallId id, typename Wait>
     return false;
   auto [frame, now] = entry;
   uint64_t time = thread.clock.short_gap(now);
-  const Slot* slot = stream.find_repeated(
+  const Slot* slot = stream.find_repeated<id>(
       {.where = known_site(id, frame), .call = id, .purpose = static_cast<uint8_t>(Purpose::wait)});
   if (slot == nullptr || time == ComputeClock::too_long) [[unlikely]]
     return false;

@@ -62,9 +62,10 @@ class Stream : public native::Writer {
     return nullptr;
   }
   // As `find`. A loop makes its calls in the same order each time, so a guess mostly saves the hash.
+  template <calls::CallId id>
   [[gnu::always_inline]] const Slot* find_repeated(const Key& key) {
     Slot* slot = &slots_[guess_];
-    if (!same(slot->key, key)) [[unlikely]] {
+    if (!same<calls::info_of(id).role_set>(slot->key, key)) [[unlikely]] {
       const Slot* found = find(key);
       if (found == nullptr) return nullptr;
       slots_[previous_].successor = guess_ = static_cast<uint8_t>(found - slots_);
@@ -111,12 +112,21 @@ class Stream : public native::Writer {
   };
 
   // Field by field: the key has only just been stored that way, and wider loads would stall.
+  // Two keys of one call are zero where it has no role, apart from a wait's flags in `sendcount`.
+  template <uint64_t roles = UINT64_MAX>
   [[gnu::always_inline]] static bool same(const Key& a, const Key& b) {
-    return a.where == b.where && a.dest == b.dest && a.scope == b.scope && a.source == b.source &&
-           a.sendcount == b.sendcount && a.sendtag == b.sendtag && a.recvcount == b.recvcount &&
-           a.recvtag == b.recvtag && a.sendtype == b.sendtype && a.call == b.call &&
-           a.recvtype == b.recvtype && a.buffers == b.buffers && a.op == b.op && a.number == b.number &&
-           a.purpose == b.purpose;
+    using enum Role;
+    constexpr auto lacks = [](auto... any) { return (((roles >> static_cast<int>(any) & 1) == 0) && ...); };
+    return a.where == b.where && a.call == b.call && a.purpose == b.purpose &&
+           (lacks(dest) || a.dest == b.dest) && (lacks(comm, win, file) || a.scope == b.scope) &&
+           (lacks(source) || a.source == b.source) &&
+           (lacks(sendcount, count, length, requests) || a.sendcount == b.sendcount) &&
+           (lacks(sendtag) || a.sendtag == b.sendtag) &&
+           (lacks(recvcount, count) || a.recvcount == b.recvcount) &&
+           (lacks(recvtag) || a.recvtag == b.recvtag) &&
+           (lacks(sendtype, type) || a.sendtype == b.sendtype) &&
+           (lacks(recvtype, type) || a.recvtype == b.recvtype) && a.buffers == b.buffers &&
+           (lacks(op) || a.op == b.op) && (lacks(root, number) || a.number == b.number);
   }
 
   [[gnu::always_inline]] static size_t home_of(const Key& key) {

@@ -16,6 +16,7 @@ void add_counted_work(Gap& gap, uint64_t now);
 
 // The same, for a gap that ComputeClock::short_gap has measured.
 [[gnu::always_inline]] inline native::Compute with_counted_work(uint64_t time, uint64_t now) {
+  if (!counts_work()) return {time};
   if ((__ticc_foreign.since | __ticc_foreign.spent) != 0) [[unlikely]] {
     Gap gap{.compute = {time}, .ticks = excess(now, thread.clock.left_at())};
     add_counted_work(gap, now);
