@@ -5,6 +5,7 @@
 // chain is to blame. Work that both do cancels out, and a rank that only hands a delay on adds nothing.
 
 #include <algorithm>
+#include <functional>
 #include <map>
 
 #include "analysis/report/waits.h"
@@ -88,6 +89,12 @@ std::optional<Origin> find_origin(const std::vector<WaitSample>& samples, const 
     }
   }
   if (blames.empty()) return std::nullopt;
+
+  // The network's part is spread over more lines and costs than compute's, so the two are weighed as wholes.
+  auto is_of_network = [](const auto& entry) { return entry.first.second >= Cost::latency; };
+  double lead_of_network = 0;
+  for (const auto& entry : blames) lead_of_network += (is_of_network(entry) ? 1 : -1) * entry.second.seconds;
+  if (lead_of_network > 0) std::erase_if(blames, std::not_fn(is_of_network));
 
   auto [item, blame] = largest(blames, [](const Blame& each) { return each.seconds; });
   auto [rank, of_rank] = largest(blame.by_rank, std::identity());
