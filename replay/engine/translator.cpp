@@ -108,9 +108,11 @@ class FullTranslator final : public Translator<Storer, semantics::Primitives> {
 void note_timing_dependence(Part& part, Lane& lane, const Action& action) {
   RankState& rank = part.lanes.of(lane.rank);
   using enum Kind;
-  if (action.kind == wait || action.kind == wait_key || action.kind == wait_all || action.kind == probe) {
-    ++part.tally.counts.timing_dependent_calls;
-  } else if (!action.has(flag::nonblocking | flag::unfinished)) {
+  bool chooses =
+      action.kind == wait || action.kind == wait_key || action.kind == wait_all || action.kind == probe;
+  if (chooses) ++part.tally.counts.timing_dependent_calls;
+  // A continued wait is the return of a blocking call that another thread overlapped.
+  if ((!chooses || action.has(flag::continued)) && !action.has(flag::nonblocking | flag::unfinished)) {
     rank.rare().threaded_call = rank.actions;
     part.has_threads = true;
   }

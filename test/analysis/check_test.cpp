@@ -257,6 +257,21 @@ TEST(Check, AReceiveThatReturnedWasNotTruncated) {
   EXPECT_THAT(errors_in(trace), testing::ElementsAre("truncation"));
 }
 
+// The synchronous send reached MPI first, so the first receive took it and let its thread go on.
+TEST(Check, AgreesWithReplayOnASendThatOvertookAnother) {
+  using namespace programs;
+  MemoryTrace trace(2);
+  Action overtaking = immediate(send(1, 8), 0);
+  overtaking.mode = SendMode::synchronous;
+  overtaking.flags |= flag::timing_dependent;
+  Action its_return = wait(0);
+  its_return.flags = flag::continued | flag::timing_dependent;
+  program(trace, 0, {send(1, 8), overtaking, its_return, send(1, 8, 1)});
+  program(trace, 1, {recv(0, 8), recv(0, 8, 1), recv(0, 8)});
+  EXPECT_THAT(errors_in(trace), testing::IsEmpty());
+  for (Model model : {Model::flow, Model::loggp}) EXPECT_FALSE(replay_gets_stuck(trace, model, false));
+}
+
 // A letter for each of rank 0's calls: fence, closing fence, lock, put and unlock.
 std::vector<std::string_view> errors_on_window(std::string_view calls) {
   MemoryTrace trace(2);
