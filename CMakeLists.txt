@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
 
-# The pass loads into LLVM 19, so its compiler is there in any case.
-if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+# The best-tested compiler, if it is there and the user names no other.
+find_program(usual_compiler clang++-19 NO_CACHE)
+if(usual_compiler AND NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
   set(CMAKE_C_COMPILER clang-19)
   set(CMAKE_CXX_COMPILER clang++-19)
 endif()
@@ -16,8 +17,9 @@ set(TICC_SANITIZE "" CACHE STRING "address for ASan, UBSan and the fuzzers, or t
 
 include(cmake/Targets.cmake)
 
-set(folders support trace import compute semantics platform replay analysis export cli)
+set(folders toolchain support trace import compute semantics platform replay analysis export cli)
 if(TICC_RECORDER)
+  include(cmake/Toolchain.cmake)
   list(APPEND folders calls pass runtime wrappers spread probes bench)
 endif()
 foreach(folder IN LISTS folders)

@@ -42,11 +42,21 @@ if(TICC_SANITIZE)
 endif()
 
 find_package(fmt REQUIRED)
+if(fmt_VERSION VERSION_GREATER_EQUAL 12)
+  add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)  # Or fmt/core.h lacks fmt::format.
+endif()
 find_package(Threads REQUIRED)
+
+find_library(OTF2 NAMES open-trace-format2 otf2 DOC "Without it, ti neither imports nor exports OTF2")
 
 # ticc_library(NAME DEPENDENCY...): the sources of this folder and those below it, as ticc_NAME.
 function(ticc_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  if(OTF2)
+    list(FILTER sources EXCLUDE REGEX "/no_otf2\\.cpp$")
+  else()
+    list(FILTER sources EXCLUDE REGEX "/otf2\\.cpp$")
+  endif()
   add_library(ticc_${name} STATIC ${sources})
   target_link_libraries(ticc_${name} PUBLIC ${ARGN})
 endfunction()

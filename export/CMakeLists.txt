@@ -1,6 +1,4 @@
-find_library(OTF2 NAMES open-trace-format2 otf2 REQUIRED)
-
-ticc_library(export ticc_analysis ticc_replay ${OTF2})
+ticc_library(export ticc_analysis ticc_replay $<$<BOOL:${OTF2}>:${OTF2}>)
 
 # The parts of the report's page become strings: report/page.css is page_css.
 file(GLOB parts CONFIGURE_DEPENDS report/*.html report/*.css report/*.js)

@@ -1,3 +1,1 @@
-find_library(OTF2 NAMES open-trace-format2 otf2 REQUIRED)
-
-ticc_library(import ticc_trace ${OTF2})
+ticc_library(import ticc_trace $<$<BOOL:${OTF2}>:${OTF2}>)

@@ -366,7 +366,9 @@ class Otf2Events : Guarded {
                                     exscan,
                                     reduce_scatter_block};
     static_assert(std::size(kinds) == OTF2_COLLECTIVE_OP_CREATE_HANDLE);
-    return operation < std::size(kinds) ? kinds[operation] : run.kind_of(site).collective;
+    if (operation < std::size(kinds)) return kinds[operation];
+    std::optional<Collective> named = run.kind_of(site).collective;
+    return named || run.tracer != Tracer::ticc ? named : duplicate;  // As for a window or a file.
   }
 
   void collective(OTF2_CollectiveOp operation, OTF2_CommRef comm, uint32_t root, uint64_t sent,

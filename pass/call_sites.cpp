@@ -34,12 +34,14 @@ constexpr const char* local_calls[] = {
 };
 
 bool may_be_of_mpi(const Function& function) {
-  return !function.hasLocalLinkage() && function.getName().starts_with_insensitive("MPI_");
+  StringRef name = function.getName();
+  return !function.hasLocalLinkage() && (name.starts_with_insensitive("MPI_") || name.starts_with("MPIX_"));
 }
 
-// mpi_send_ is MPI_Send too.
+// mpi_send_ is MPI_Send too, and Open MPI 4.1's MPIX_Bcast_init is MPI_Bcast_init.
 bool is_named(const Function& function, StringRef call) {
   StringRef name = function.getName();
+  if (name.ends_with("_init") && name.consume_front("MPIX")) return name == call.drop_front(3);
   return name == call ||
          (name.starts_with("mpi_") && name.consume_back("_") && name.equals_insensitive(call));
 }

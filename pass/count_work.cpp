@@ -10,7 +10,6 @@
 // its first instruction. Each call site remembers the last callee that needs no clock, so the usual cost is
 // one comparison.
 
-#include <llvm/ADT/StringSwitch.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
@@ -21,6 +20,7 @@
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 #include "calls/call_site.h"
+#include "pass/llvm_versions.h"
 #include "pass/loop_weights.h"
 #include "pass/passes.h"
 #include "pass/thread_locals.h"
@@ -47,30 +47,43 @@ enum class Callee {
 
 bool may_sleep(const CallBase& call) {
   const Function* callee = call.getCalledFunction();
-  return callee != nullptr && StringSwitch<bool>(callee->getName())
-                                  .Cases("sleep", "sleep_", "usleep", "nanosleep", "clock_nanosleep", true)
-                                  .Cases("read", "pread", "pread64", "fread", "fgets", "recv", true)
-                                  .Cases("write", "pwrite", "pwrite64", "fsync", "fdatasync", "sync", true)
-                                  .Cases("poll", "select", "system", "wait", "waitpid", "pclose", true)
-                                  .Cases("pthread_join", "pthread_cond_wait", "pthread_cond_timedwait", true)
-                                  .Cases("_ZNSt6thread4joinEv", "_FortranASleep", "thrd_sleep", true)
-                                  .Default(false);
+  static constexpr StringRef sleepers[] = {"sleep",
+                                           "sleep_",
+                                           "usleep",
+                                           "nanosleep",
+                                           "clock_nanosleep",
+                                           "read",
+                                           "pread",
+                                           "pread64",
+                                           "fread",
+                                           "fgets",
+                                           "recv",
+                                           "write",
+                                           "pwrite",
+                                           "pwrite64",
+                                           "fsync",
+                                           "fdatasync",
+                                           "sync",
+                                           "poll",
+                                           "select",
+                                           "system",
+                                           "wait",
+                                           "waitpid",
+                                           "pclose",
+                                           "pthread_join",
+                                           "pthread_cond_wait",
+                                           "pthread_cond_timedwait",
+                                           "_ZNSt6thread4joinEv",
+                                           "_FortranASleep",
+                                           "thrd_sleep"};
+  return callee != nullptr && is_contained(sleepers, callee->getName());
 }
 
+// By name, since older LLVMs lack some.
 Callee classify_intrinsic(Intrinsic::ID id) {
-  switch (id) {
-    case Intrinsic::sin:
-    case Intrinsic::cos:
-    case Intrinsic::tan:
-    case Intrinsic::pow:
-    case Intrinsic::exp:
-    case Intrinsic::exp2:
-    case Intrinsic::exp10:
-    case Intrinsic::log:
-    case Intrinsic::log2:
-    case Intrinsic::log10: return Callee::mathematics;
-    default: return Callee::instruction;
-  }
+  static constexpr StringRef functions[] = {"llvm.sin",  "llvm.cos",   "llvm.tan", "llvm.pow",  "llvm.exp",
+                                            "llvm.exp2", "llvm.exp10", "llvm.log", "llvm.log2", "llvm.log10"};
+  return is_contained(functions, Intrinsic::getBaseName(id)) ? Callee::mathematics : Callee::instruction;
 }
 
 Callee classify(const CallBase& call, const TargetLibraryInfoImpl& libraries) {
@@ -216,7 +229,7 @@ class Counter {
   }
 
   static bool is_tail_call(const CallBase* call) {
-    return call != nullptr && call->isTailCall() && isa<ReturnInst>(call->getNextNonDebugInstruction());
+    return call != nullptr && call->isTailCall() && isa<ReturnInst>(next_real_instruction(*call));
   }
 
   // True if the count must be up to date before the call.

@@ -12,6 +12,8 @@
 #include <llvm/Transforms/Utils/LoopUtils.h>
 #include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
 
+#include "pass/llvm_versions.h"
+
 using namespace llvm;
 
 namespace ti::pass {
@@ -34,7 +36,7 @@ class Lifter {
         dominators_(function),
         loops_(dominators_),
         evolution_(function, library_, assumptions_, dominators_, loops_),
-        expander_(evolution_, function.getParent()->getDataLayout(), "ticc.turns", false) {}
+        expander_(expander_for(evolution_, "ticc.turns")) {}
 
   BlockWeights<Value*> lift(const BlockWeights<uint64_t>& weights) {
     for (auto [block, weight] : weights) sums_[block] = evolution_.getConstant(type_, weight);
@@ -44,7 +46,7 @@ class Lifter {
     if (!containsIrreducibleCFG<BasicBlock*>(order, loops_)) chosen = loops_.getLoopsInPreorder();
     erase_if(chosen, [&](const Loop* loop) {
       return loop->getLoopLatch() == nullptr || loop->getExitingBlock() != loop->getLoopLatch() ||
-             !all_of(loop->blocks(), [&](BasicBlock* block) { return weights.contains(block); });
+             !all_of(loop->blocks(), [&](BasicBlock* block) { return weights.count(block) != 0; });
     });
     for (Loop* loop : chosen)
       if (loop->getLoopPreheader() == nullptr)

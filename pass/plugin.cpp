@@ -4,9 +4,9 @@
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
-#include <llvm/Passes/PassPlugin.h>
 #include <llvm/Support/CommandLine.h>
 
+#include "pass/llvm_versions.h"
 #include "pass/passes.h"
 
 using namespace llvm;
@@ -56,7 +56,7 @@ void register_passes(PassBuilder& builder) {
   builder.registerPipelineStartEPCallback(
       [](ModulePassManager& passes, OptimizationLevel) { add_early_steps(passes); });
   builder.registerOptimizerLastEPCallback(
-      [](ModulePassManager& passes, OptimizationLevel) { add_late_steps(passes); });
+      [](ModulePassManager& passes, auto... /*level and phase*/) { add_late_steps(passes); });
   builder.registerPipelineParsingCallback(
       [](StringRef name, ModulePassManager& passes, ArrayRef<PassBuilder::PipelineElement>) {
         if (name != "ticc") return false;

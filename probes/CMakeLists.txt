@@ -1,28 +1,28 @@
-# The calibration benchmark, once for each MPI library. The wrapper compiles it, so that its work is counted just
-# as a user's is. It does not link it, since that would bind the program to the build folder.
-file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.c)
-set(folder ${PROJECT_BINARY_DIR}/lib/ticc)
-configure_file(probe ${folder}/probe COPYONLY)
-install(PROGRAMS probe DESTINATION lib/ticc)
-add_custom_target(probes)
+# The calibration benchmark: a module for each family of MPI libraries, and the program that loads it.
+add_executable(probe start.cpp)
+set_target_properties(probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec INSTALL_RPATH $ORIGIN/../lib)
+target_link_libraries(probe PRIVATE -Wl,--no-as-needed ticc-shim ticc_toolchain)
+install(TARGETS probe RUNTIME DESTINATION libexec)
+set_target_properties(probe PROPERTIES OUTPUT_NAME ticc-probe)
 
+file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.c)
+if(TARGET TiccPass)
+  set(counting --ti-count-work)
+endif()
 foreach(mpi IN LISTS TICC_MPI_LIBRARIES)
+  # The wrapper compiles it, so that its work is counted just as a user's is.
   set(objects "")
   foreach(source IN LISTS sources)
     list(APPEND objects ${source}.${mpi}.o)
     add_custom_command(OUTPUT ${source}.${mpi}.o
-      COMMAND ${CMAKE_COMMAND} -E env TICC_MPI=${mpi} $<TARGET_FILE:ticc> --ti-count-work -O2 -fPIE -Wall
-        -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${source}.${mpi}.o
-      DEPENDS ${source} probe.h ticc TiccPass
+      COMMAND ${CMAKE_COMMAND} -E env --unset=TICC_CC TICC_MPI=${TICC_MPICC_${mpi}} $<TARGET_FILE:ticc> ${counting}
+        -O2 -fPIC -Wall -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${source}.${mpi}.o
+      DEPENDS ${source} probe.h ticc $<TARGET_NAME_IF_EXISTS:TiccPass>
       VERBATIM)
   endforeach()
-  ticc_mpi_flags(mpicc ${mpi} compile link)
-  add_executable(probe-${mpi} ${objects})
-  set_target_properties(probe-${mpi} PROPERTIES LINKER_LANGUAGE C RUNTIME_OUTPUT_DIRECTORY ${folder}
-    INSTALL_RPATH $ORIGIN/..)
-  target_link_libraries(probe-${mpi} PRIVATE ticc-shim ${link} m)
-  target_link_options(probe-${mpi} PRIVATE -Wl,--no-as-needed)
-  add_dependencies(probe-${mpi} ticc-runtime-${mpi})
-  install(TARGETS probe-${mpi} RUNTIME DESTINATION lib/ticc)
-  add_dependencies(probes probe-${mpi})
+  add_library(ticc-probe-${mpi} MODULE ${objects})
+  set_target_properties(ticc-probe-${mpi} PROPERTIES LINKER_LANGUAGE C PREFIX "")
+  target_link_libraries(ticc-probe-${mpi} PRIVATE -Wl,-Bsymbolic ticc-shim m)
+  install(TARGETS ticc-probe-${mpi} LIBRARY DESTINATION lib)
+  add_dependencies(probe ticc-probe-${mpi})
 endforeach()

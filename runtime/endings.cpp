@@ -99,6 +99,7 @@ void write_ending(Cause cause, const Culprit& culprit, const char* label) {
                 name.data(), 0, label, 0, static_cast<int>(site.file.size()), site.file.data(), 0,
                 static_cast<int>(site.function.size()), site.function.data());
   stored = cause;
+  stream.flush();
 }
 
 // MPI is about to end the process while nothing is being recorded.
@@ -114,6 +115,7 @@ void note_call_outside(const char* name) {
 }
 
 void note_exit(int status, void* /*unused*/) {
+  stream.flush();
   if (thread.wrote_ending) return;
   bool by_mpi = Stack().is_in_mpi;
   if (!recorder.active) {
@@ -204,8 +206,10 @@ QuietErrors::QuietErrors() { thread.asks_quietly = true; }
 QuietErrors::~QuietErrors() { thread.asks_quietly = false; }
 
 void forget_ending() {
-  if (std::exchange(thread.wrote_ending, false))
+  if (std::exchange(thread.wrote_ending, false)) {
     std::atomic_ref(stream.lasting_header()->ending.cause) = Cause::none;
+    stream.flush();
+  }
 }
 
 }  // namespace ti::runtime

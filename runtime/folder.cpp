@@ -1,5 +1,6 @@
 // The ranks of a run agree on a folder without a message. The first to reach a free folder writes the run's
-// number into its run file, and the others find it there.
+// number into its run file, and the others find it there. They give rank 0 a head start, so that thousands do
+// not all ask a file server to make the same files.
 //
 // The newest run gets the name that was asked for, so the trace of a run that has ended moves on to NAME.2,
 // NAME.3 and so on. A run that is still going keeps its folder, and the new one takes the next such name. Two
@@ -102,6 +103,7 @@ class Search {
   // Leaves the folder's name in the path. Returns errno's value, or 0.
   int find() {
     if (wanted_.size() + 16 > PATH_MAX) return ENAMETOOLONG;
+    if (await_earlier_rank()) return 0;
     constexpr int attempts = 100;  // Each further one means that yet another run came between.
     int result = EAGAIN;
     for (int attempt = 0; result == EAGAIN && attempt < attempts; ++attempt) result = try_wanted();
@@ -122,6 +124,22 @@ class Search {
     std::snprintf(path_, PATH_MAX, number == 1 ? "%.*s" : "%.*s.%d", static_cast<int>(wanted_.size()),
                   wanted_.data(), number);
     return path_;
+  }
+
+  // Rank 0 may have another disk, or not record. Then the first rank of each node is next.
+  bool await_earlier_rank() {
+    if (rank_ == 0) return false;
+    bool leads_node = false;
+    for (const char* variable : {"SLURM_LOCALID", "MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK"})
+      if (std::getenv(variable) != nullptr) leads_node = variable_is(variable, "0");
+    useconds_t patience = leads_node ? 200'000 : 400'000;
+    for (useconds_t waited = 0; waited < patience && !number_is_shared_;) {
+      if (join(1) == 0) return true;
+      useconds_t pause = 200 + waited / 4;
+      usleep(pause);
+      waited += pause;
+    }
+    return false;
   }
 
   // 0 if the folder is this run's, ENOENT if it is free, EEXIST if it is another's. The run file then stays
@@ -145,13 +163,18 @@ class Search {
       }
       close(file);
       if (!is_coming) break;
-      usleep(pause);
+      usleep(attempt < 20 ? pause / 20 : pause);
     }
     return EEXIST;
   }
 
   // Where a launcher gives two runs one number, the rank's own file tells them apart.
-  bool is_own(const char* number) const { return std::strcmp(number, number_) == 0 && !has_file_of(rank_); }
+  bool is_own(const char* number) {
+    if (std::strcmp(number, number_) != 0) return false;
+    bool is_earlier_run = has_file_of(rank_);
+    number_is_shared_ |= is_earlier_run;
+    return !is_earlier_run;
+  }
 
   bool has_file_of(int rank) const {
     int file = open_rank_file(path_, rank, O_RDONLY);
@@ -236,6 +259,7 @@ class Search {
   int rank_;
   char* path_;
   char number_[32];
+  bool number_is_shared_ = false;
   int deciding_ = -1;  // The other run's file, while this rank holds its second lock.
 };
 

@@ -205,6 +205,7 @@ int perform(Call& call, Describe describe) {
 int perform(Call& call, Note note) {
   note.state = state::unfinished;
   Written written = stream.note(call, note);
+  if (call.info.meaning == calls::Meaning::abort) stream.flush();
   int result = call.run();
   if (result == MPI_SUCCESS) {
     stream.set_state(written.record, 0);

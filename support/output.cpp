@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <fnmatch.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -56,7 +57,7 @@ void remove_tree(int parent, const char* name) {
   int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
   if (folder < 0) return;
   alignas(dirent64) char entries[4096];
-  for (ssize_t size = 0; (size = getdents64(folder, entries, sizeof entries)) > 0;) {
+  for (ssize_t size = 0; (size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0;) {
     for (ssize_t at = 0; at < size;) {
       const auto* entry = reinterpret_cast<const dirent64*>(entries + at);
       if (std::string_view child = entry->d_name; child != "." && child != "..")

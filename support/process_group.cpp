@@ -1,23 +1,17 @@
 #include "support/process_group.h"
 
-#include <dlfcn.h>
-
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 
 #include "support/error.h"
-#include "support/install.h"
+#include "toolchain/launcher.h"
 
 namespace ti {
 namespace {
-
-bool several(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value != nullptr && std::strtol(value, nullptr, 10) > 1;
-}
 
 std::vector<std::string> words_in(const std::string& path) {
   std::vector<std::string> words;
@@ -27,10 +21,17 @@ std::vector<std::string> words_in(const std::string& path) {
 }
 
 // The variables also reach whatever a rank starts, and then the other ranks may never come.
-bool is_one_of_equals(const std::string& size_variable) {
-  auto is_size = [&](const std::string& variable) { return variable.starts_with(size_variable + "="); };
-  return several(size_variable.c_str()) && !several("OMPI_NUM_APP_CTX") &&
-         std::ranges::none_of(words_in("/proc/" + std::to_string(getppid()) + "/environ"), is_size);
+bool is_one_of_equals(const toolchain::Launcher& launcher) {
+  auto is_mark = [&](const std::string& variable) { return variable.starts_with(launcher.mark + "="); };
+  return launcher.processes > 1 && std::atoi(toolchain::variable("OMPI_NUM_APP_CTX").c_str()) <= 1 &&
+         std::ranges::none_of(words_in("/proc/" + std::to_string(getppid()) + "/environ"), is_mark);
+}
+
+ProcessGroup* start_mpi(const toolchain::Launcher& launcher) try {
+  void* join = toolchain::load_for_launcher(launcher, "ticc-spread", "ticc_join_process_group");
+  return reinterpret_cast<ProcessGroup* (*)()>(join)();
+} catch (const std::runtime_error& error) {
+  throw InputError(std::string("cannot run under this MPI launcher: ") + error.what());
 }
 
 // The command, where it runs, and the size and start of each file that it names.
@@ -53,16 +54,13 @@ std::string job_digest() {
 }  // namespace
 
 std::unique_ptr<ProcessGroup> join_process_group() {
-  const char* library = is_one_of_equals("OMPI_COMM_WORLD_SIZE") ? "openmpi"
-                        : is_one_of_equals("PMI_SIZE")           ? "mpich"
-                                                                 : nullptr;
-  if (library == nullptr) return nullptr;
-  std::string path = install_prefix() / "lib" / (std::string("ticc-spread-") + library + ".so");
-  // Open MPI's own plugins look for its symbols in the global scope.
-  void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_GLOBAL);
-  void* join = module != nullptr ? dlsym(module, "ticc_join_process_group") : nullptr;
-  if (join == nullptr) throw InputError(std::string("cannot run under this MPI launcher: ") + dlerror());
-  std::unique_ptr<ProcessGroup> group(reinterpret_cast<ProcessGroup* (*)()>(join)());
+  toolchain::Launcher launcher = toolchain::find_launcher();
+  if (!is_one_of_equals(launcher)) return nullptr;
+  std::unique_ptr<ProcessGroup> group(start_mpi(launcher));
+  if (group->size() != launcher.processes)
+    throw InputError("the launcher started " + std::to_string(launcher.processes) +
+                     " processes, but the MPI library does not understand it, and sees " +
+                     std::to_string(group->size()) + "; set TICC_MPI to the mpicc that belongs to it");
   std::vector<std::string> jobs = group->all_gather(job_digest());
   if (std::ranges::count(jobs, jobs[0]) != std::ssize(jobs)) group.reset();
   return group;

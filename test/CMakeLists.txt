@@ -4,7 +4,7 @@
 find_package(GTest REQUIRED)
 find_library(RAPIDCHECK rapidcheck REQUIRED)
 find_program(PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH REQUIRED)
-find_file(LIT lit.py PATHS /usr/lib/llvm-19/build/utils/lit REQUIRED)
+find_file(LIT NAMES lit.py bin/lit HINTS ${LLVM_INSTALL_PREFIX}/build/utils/lit ${LLVM_INSTALL_PREFIX})
 set(TICC_SHARED ${PROJECT_SOURCE_DIR}/../shared CACHE PATH "Outside test files; their tests skip without it")
 set(TICC_FUZZ_SECONDS 10 CACHE STRING "How long ctest runs each fuzzer")
 
@@ -67,7 +67,7 @@ endfunction()
 
 function(add_lit_tests folder)
   file(GLOB tests CONFIGURE_DEPENDS ${folder}/*.test)
-  if(tests AND TICC_RECORDER AND NOT TICC_SANITIZE)
+  if(tests AND LIT AND TICC_RECORDER AND NOT TICC_SANITIZE)
     add_test(NAME lit.${folder} COMMAND ${PYTHON} ${LIT} -j1 -v ${CMAKE_CURRENT_BINARY_DIR}/${folder})
     set_tests_properties(lit.${folder} PROPERTIES LABELS lit TIMEOUT 1200)
   endif()

@@ -6,7 +6,7 @@ if(NOT TICC_RECORDER)
 endif()
 
 # The shim is at work before any sanitizer has started. The wrappers only start the compiler.
-set(plain ticc-shim ticc-link ticc_wrapper ticc ticxx tifort print_module)
+set(plain ticc-shim ticc-link ticc_wrapper ticc ticxx tifort ticc_toolchain)
 set(checked "")
 foreach(mpi IN LISTS TICC_MPI_LIBRARIES)
   list(APPEND checked ticc-runtime-${mpi})

@@ -2,6 +2,7 @@
 """Every *.test file is a test. Its programs and data sit in Inputs/, or in the file, for split-file."""
 
 import os
+import shutil
 import subprocess
 
 import lit.formats
@@ -14,7 +15,7 @@ config.test_source_root = os.path.join(config.source_dir, "test")
 config.test_exec_root = os.path.join(config.build_dir, "test")
 
 config.environment.update(
-    PATH=os.pathsep.join([f"{config.build_dir}/bin", "/usr/lib/llvm-19/bin", os.environ["PATH"]]),
+    PATH=os.pathsep.join([f"{config.build_dir}/bin", config.llvm_tools, os.environ["PATH"]]),
     HOME=os.environ.get("HOME", "/"),
     PYTHONDONTWRITEBYTECODE="1",
     # Open MPI stays on this machine, and shares its cores politely.
@@ -62,3 +63,5 @@ if os.path.exists(os.path.join(config.build_dir, "newer/mpich/bin/mpirun")):
     config.available_features.add("newer-mpis")
 if subprocess.run(["unshare", "--net", "true"], capture_output=True).returncode == 0:
     config.available_features.add("netns")
+if shutil.which("slurmctld"):
+    config.available_features.add("slurm")

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
-#include <iterator>
 #include <stdexcept>
 #include <utility>
 
@@ -11,6 +9,7 @@ namespace ti::wrappers {
 namespace {
 
 constexpr int max_response_depth = 16;
+constexpr size_t max_spelled_out_words = 1000;
 
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
   return std::find(choices.begin(), choices.end(), word) != choices.end();
@@ -23,14 +22,13 @@ bool takes_next_word(std::string_view flag) {
        "-J",       "-T",        "-u",          "-z",       "-MF",         "-MT",          "-MQ",
        "-MJ",      "-include",  "-imacros",    "-isystem", "-iquote",     "-idirafter",   "-isysroot",
        "-iprefix", "-Xclang",   "-Xflang",     "-Xlinker", "-Xassembler", "-mllvm",       "-target",
-       "--param",  "--sysroot", "-module-dir", "-arch",    "-rpath",      "-include-pch", "-Xpreprocessor"});
+       "--param",  "--sysroot", "-module-dir", "-arch",    "-rpath",      "-include-pch", "-Xpreprocessor",
+       "-soname"});
 }
 
 bool stops_before_linking(std::string_view flag) {
   return is_one_of(flag, {"-c", "-S", "-E", "-M", "-MM", "-r", "-fsyntax-only", "--precompile", "--analyze"});
 }
-
-bool is_for_preprocessor(std::string_view flag) { return is_one_of(flag.substr(0, 2), {"-D", "-U", "-I"}); }
 
 bool may_use_lines(std::string_view flag) {
   if (flag.starts_with("-g") || flag.starts_with("--debug") || flag.starts_with("--config")) return true;
@@ -59,28 +57,6 @@ std::string known_warning(const std::string& flag, const std::string& name) {
   throw std::runtime_error("unknown warning in '" + flag + "'; the choices are " + choices);
 }
 
-// As GCC splits them.
-Words words_of_response_file(std::istream& file) {
-  Words words;
-  char quote = 0;
-  bool in_word = false;
-  for (char c = 0; file.get(c);) {
-    if (quote == 0 && std::isspace(static_cast<unsigned char>(c)) != 0) {
-      in_word = false;
-      continue;
-    }
-    if (!in_word) words.emplace_back();
-    in_word = true;
-    if (c == '\\' && file.get(c))
-      words.back() += c;
-    else if (c == quote || (quote == 0 && (c == '"' || c == '\'')))
-      quote = quote == 0 ? c : '\0';
-    else
-      words.back() += c;
-  }
-  return words;
-}
-
 class Parser {
  public:
   // Adds what is meant for the compiler to `passed`. True if that is every word as it stands.
@@ -90,9 +66,12 @@ class Parser {
       std::error_code ignored;
       if (word.starts_with('@') && depth < max_response_depth &&
           std::filesystem::is_regular_file(word.substr(1), ignored)) {
-        std::ifstream file(word.substr(1));
         Words inner;
-        bool keeps_file = parse(words_of_response_file(file), inner, depth + 1);
+        size_t flags_before = request.flags.size();
+        bool keeps_file =
+            parse(toolchain::split_words(toolchain::text_of_file(word.substr(1))), inner, depth + 1);
+        // A flag may yet have to be dropped for another compiler.
+        keeps_file &= request.flags.size() == flags_before || inner.size() > max_spelled_out_words;
         if (keeps_file) inner = {word};
         passed.insert(passed.end(), inner.begin(), inner.end());
         unchanged &= keeps_file;
@@ -132,7 +111,6 @@ class Parser {
     request.may_use_lines |= may_use_lines(word);
     if (std::string flag = std::exchange(awaiting_, ""); !flag.empty()) {
       if (flag == "-x") language_ = word;
-      if (is_for_preprocessor(flag)) request.preprocessor_flags.push_back(flag + word);
     } else if (takes_next_word(word)) {
       awaiting_ = word;
     } else if (word == "-" || !word.starts_with('-') || word.starts_with("-l")) {
@@ -140,7 +118,7 @@ class Parser {
     } else if (word.starts_with("-x")) {
       language_ = word.substr(2);
     } else {
-      if (is_for_preprocessor(word)) request.preprocessor_flags.push_back(word);
+      request.flags.push_back(word);
       request.links &= !stops_before_linking(word);
       request.uses_openmp |= word == "-fopenmp" || word == "-fopenmp=libomp";
     }
@@ -152,7 +130,6 @@ class Parser {
     request.only_headers &= by_name ? is_one_of(std::filesystem::path(path).extension().native(),
                                                 {".h", ".hh", ".hpp", ".hxx", ".H"})
                                     : language_.ends_with("-header");
-    request.inputs.push_back(path);
   }
 
   std::string awaiting_;  // The flag that the next word belongs to.

@@ -19,8 +19,7 @@ struct Request {
   bool uses_openmp = false;
   bool may_use_lines = false;  // For more than call sites, as -g does.
   Counting counting = Counting::usual;
-  Words inputs;
-  Words preprocessor_flags;
+  Words flags;  // Those of `passed` that stand alone.
 };
 
 // Throws std::runtime_error.

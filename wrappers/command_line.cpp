@@ -3,22 +3,21 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "toolchain/install.h"
+#include "wrappers/mpi_module.h"
+
 namespace ti::wrappers {
 namespace {
 
-Words& operator+=(Words& words, const Words& more) {
-  words.insert(words.end(), more.begin(), more.end());
-  return words;
-}
+using toolchain::values_of;
 
 // These come before the user's flags, so that the user's own -Rpass wins.
 Words pass_flags(const Toolchain& tools, const Request& request) {
-  if (tools.driver == Driver::other) return {};
   std::string plugin = tools.library_folder + "/TiccPass.so";
   // Asking for remarks makes the compiler keep lines, with no debug section in its output.
   Words flags = {"-fpass-plugin=" + plugin, "-Rpass=ticc-none"};
   // Options are parsed before pass plugins load, so it must also load earlier.
-  if (tools.driver == Driver::flang) {
+  if (tools.compiler.driver == Driver::flang) {
     if (!request.pass_options.empty()) flags += {"-Xflang", "-load", "-Xflang", plugin};
     for (const std::string& option : request.pass_options) flags += {"-mllvm", option};
     return flags;
@@ -27,7 +26,8 @@ Words pass_flags(const Toolchain& tools, const Request& request) {
   if (!request.may_use_lines) {
     // This gives lines too, and the variables' types for the warnings. The pass removes it all.
     flags.back() = "-Xclang=-debug-info-kind=constructor";
-    flags.emplace_back("-Xclang=-fexperimental-assignment-tracking=disabled");
+    // LLVM 16 does not track them unasked, and has no such value.
+    if (built_with("llvm") != "16") flags.emplace_back("-Xclang=-fexperimental-assignment-tracking=disabled");
     options.emplace_back("-ticc-drop-lines");
   }
   if (!options.empty()) flags.push_back("-fplugin=" + plugin);
@@ -43,17 +43,28 @@ Words shim_flags(const Toolchain& tools) {
 
 // Clang would warn about flags that a step does not use, as when it assembles.
 Words quietly(const Toolchain& tools, const Words& flags) {
-  if (tools.driver != Driver::clang) return flags;
+  if (tools.compiler.driver != Driver::clang || !tools.compiler.loads_pass) return flags;
   Words words = {"--start-no-unused-arguments"};
   words += flags;
   return words += {"--end-no-unused-arguments"};
 }
 
-Words values_of(const Words& flags, std::string_view prefix) {
-  Words values;
-  for (const std::string& flag : flags)
-    if (flag.starts_with(prefix)) values.push_back(flag.substr(prefix.size()));
-  return values;
+// With no pass, sites come from the table of lines, which a call that became a jump would miss.
+Words line_flags(const Toolchain& tools, const Request& request) {
+  if (tools.compiler.driver == Driver::other) return {};
+  Words flags = values_of(request.flags, "-g").empty() ? Words{"-g1"} : Words{};
+  if (tools.compiler.driver != Driver::flang) flags.emplace_back("-fno-optimize-sibling-calls");
+  return flags;
+}
+
+// --ti-count-work may have made flang compile the objects, and yet be absent from the step that links them.
+Words flang_runtime(const Toolchain& tools) {
+  if (!is_fortran() || tools.compiler.driver != Driver::gcc) return {};
+  Words archives;
+  for (const char* name : {"/libFortranRuntime.a", "/libFortranDecimal.a"})
+    if (std::string path = built_with("llvm-libraries") + name; std::filesystem::exists(path))
+      archives.push_back(path);
+  return archives;
 }
 
 std::string for_shell(const std::string& word) {
@@ -75,25 +86,22 @@ std::string shell_command(const Words& words) {
 }
 
 Words command_line(const Toolchain& tools, const Request& request) {
-  Words words = tools.compiler;
+  Words words = tools.compiler.command;
   // As with --version or -v: a library would make the compiler link.
   if (!request.has_input) return words += request.passed;
 
-  words += quietly(tools, pass_flags(tools, request));
-  if (tools.driver == Driver::flang) words.push_back("-I" + tools.module_folder);
+  words +=
+      quietly(tools, tools.compiler.loads_pass ? pass_flags(tools, request) : line_flags(tools, request));
+  if (tools.compiler.driver == Driver::flang) words.push_back("-I" + flang_module_folder(tools));
   if (request.links) words += shim_flags(tools);
   words += request.passed;
-  Words search = tools.mpi_compile_flags;
-  if (request.uses_openmp && tools.driver != Driver::other)
-    search += openmp_search_flags(tools, request.links);
+  Words search = tools.mpi_command.compile_flags;
+  if (request.uses_openmp) search += openmp_search_flags(tools, request.links);
   // ccache sets this for the compiler that it runs.
   if (!request.links && !is_fortran() && std::getenv("CCACHE_DISABLE") != nullptr)
-    search += {"-include", tools.module_folder + "/../uncached.h"};
+    search += {"-include", install_prefix() / "share/ticc/uncached.h"};
   words += quietly(tools, search);
-  if (request.links) words += tools.mpi_link_flags;
-  // The objects may be gfortran's, from sources that use mpi_f08.
-  if (request.links && tools.driver == Driver::flang)
-    words += {"-Wl,--push-state,--as-needed", "-l:libgfortran.so.5", "-Wl,--pop-state"};
+  if (request.links) words += tools.mpi_command.link_flags + flang_runtime(tools);
   return words;
 }
 
@@ -103,19 +111,19 @@ Words answer_query(const Toolchain& tools, Request request) {
   // Build systems move such flags away from the libraries, so this one cannot be taken back after ours.
   Words link = {"-L" + tools.library_folder, "-Wl,-rpath," + tools.library_folder, "-Wl,--no-as-needed",
                 "-lticc-link"};
-  link += tools.mpi_link_flags;
+  link += tools.mpi_command.link_flags;
   if (query == "all" || query == "compile-command") {
     request.has_input = true;
     request.links &= query == "all";
     return command_line(tools, request);
   }
-  if (query == "command") return tools.compiler;
-  if (query == "compile") return tools.mpi_compile_flags;
+  if (query == "command") return tools.compiler.command;
+  if (query == "compile") return tools.mpi_command.compile_flags;
   if (query == "link") return link;
-  if (query == "incdirs") return values_of(tools.mpi_compile_flags, "-I");
+  if (query == "incdirs") return values_of(tools.mpi_command.compile_flags, "-I");
   if (query == "libdirs") return values_of(link, "-L");
   if (query == "libs") return values_of(link, "-l");
-  if (query == "version") return {wrapper_name, TICC_VERSION, "for", tools.mpi};
+  if (query == "version") return {wrapper_name, TICC_VERSION, "for", tools.mpi.family};
   throw std::runtime_error("unknown option '--showme:" + query +
                            "'; the choices are command, compile, link, incdirs, libdirs, libs and version");
 }

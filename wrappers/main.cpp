@@ -1,14 +1,10 @@
 // ticc, ticxx and tifort: run the compiler with the pass, the runtime and the MPI library.
 
-#include <unistd.h>
-
-#include <cerrno>
 #include <cstdio>
-#include <cstring>
 #include <stdexcept>
 
 #include "wrappers/command_line.h"
-#include "wrappers/mpi_f08.h"
+#include "wrappers/foreign_flags.h"
 
 namespace ti::wrappers {
 namespace {
@@ -21,36 +17,29 @@ constexpr char own_help[] =
     "  -Wno-ti-NAME        turn off one of the warnings about MPI calls\n"
     "  -show, --showme     print the command instead of running it\n"
     "  --showme:PART       print command, compile, link, incdirs, libdirs, libs or version\n\n"
-    "TICC_MPI=openmpi|mpich picks the MPI library; TICC_CC, TICC_CXX and TICC_FC pick the compiler.\n"
+    "The MPI library is that of the mpicc on the PATH, unless TICC_MPI names openmpi, mpich or another "
+    "mpicc.\n"
+    "TICC_CC, TICC_CXX and TICC_FC pick the compiler. tifort counts work only with flang, which it\n"
+    "runs for --ti-count-work.\n"
     "All other options go to the compiler:\n\n";
 
-[[noreturn]] void execute(Words words) {
-  std::vector<char*> arguments;
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  std::fflush(stdout);
-  execvp(arguments[0], arguments.data());
-  throw std::runtime_error("cannot run " + words[0] + ": " + std::strerror(errno));
-}
-
 int run(const Words& arguments) {
+  if (!toolchain::variable(toolchain::asking_variable).empty()) {
+    std::puts(toolchain::asking_variable);
+    return 1;
+  }
   Request request = parse_arguments(arguments);
-  bool chooses_compiler = is_fortran() && std::getenv("TICC_FC") == nullptr;
-  std::string f08_source = chooses_compiler ? source_with_mpi_f08(request) : "";
-  Toolchain tools = find_toolchain(!f08_source.empty());
+  Toolchain tools = find_toolchain(request.counting == Counting::thorough);
+  if (request.has_input) fit_flags(tools, request);
   if (!request.query.empty()) {
     std::puts(shell_command(answer_query(tools, request)).c_str());
     return 0;
   }
-  if (request.counting == Counting::thorough && tools.driver == Driver::other)
-    throw std::runtime_error("--ti-count-work needs the pass, which " + tools.compiler[0] + " cannot load");
-  if (!f08_source.empty())
-    std::fprintf(stderr,
-                 "tifort: note: %s uses mpi_f08, which only gfortran can read, so gfortran compiles it; set "
-                 "TICC_FC=gfortran for the whole build, and add -g for the lines of calls\n",
-                 f08_source.c_str());
+  if (request.counting == Counting::thorough && !tools.compiler.loads_pass)
+    throw std::runtime_error("--ti-count-work needs the pass, which " + tools.compiler.command[0] +
+                             " cannot load");
   if (arguments == Words{"--help"}) std::printf(own_help, wrapper_name);
-  execute(command_line(tools, request));
+  toolchain::execute(command_line(tools, request));
 }
 
 }  // namespace

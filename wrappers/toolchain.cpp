@@ -1,107 +1,75 @@
 #include "wrappers/toolchain.h"
 
-#include <fstream>
-#include <iterator>
-#include <sstream>
-
-#include "support/install.h"
+#include "toolchain/install.h"
 
 namespace ti::wrappers {
 namespace {
 
 namespace fs = std::filesystem;
 
+using toolchain::split_words;
+using toolchain::variable;
+
 struct Language {
   std::string_view wrapper;
-  std::string mpi_wrapper;
+  Words mpi_wrappers;    // None for mpicc itself.
   const char* variable;  // Names another compiler.
-  const char* compiler;
+  const char* llvm_compiler;
 };
 
 const Language& language() {
-  static const Language languages[] = {{"ticc", "mpicc", "TICC_CC", "clang-19"},
-                                       {"ticxx", "mpicxx", "TICC_CXX", "clang++-19"},
-                                       {"tifort", "mpifort", "TICC_FC", "flang-new-19"}};
+  static const Language languages[] = {{"ticc", {}, "TICC_CC", "clang"},
+                                       {"ticxx", {"mpicxx", "mpic++"}, "TICC_CXX", "clang++"},
+                                       {"tifort", {"mpifort", "mpif90"}, "TICC_FC", "flang"}};
   const Language* found = languages;
   while (found->wrapper != wrapper_name) ++found;
   return *found;
 }
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-Words split(const std::string& text) {
-  std::istringstream stream(text);
-  return {std::istream_iterator<std::string>(stream), {}};
-}
-
-// The library behind the mpicc that the user would otherwise run.
-std::string usual_mpi() {
-  std::istringstream folders(variable("PATH"));
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    std::error_code missing;
-    std::string target = fs::canonical(fs::path(folder) / "mpicc", missing);
-    if (!missing) return target.find("mpich") != std::string::npos ? "mpich" : "openmpi";
-  }
-  return "openmpi";
-}
-
-std::string choose_mpi(const fs::path& share) {
-  std::string mpi = variable("TICC_MPI");
-  if (mpi.empty()) {
-    mpi = usual_mpi();
-    if (!fs::exists(share / mpi)) mpi = mpi == "mpich" ? "openmpi" : "mpich";
-  }
-  if (mpi != "openmpi" && mpi != "mpich")
-    throw std::runtime_error("TICC_MPI is '" + mpi + "', but it must be openmpi or mpich");
-  if (!fs::exists(share / mpi / "flags"))
-    throw std::runtime_error("this ticc was built without " + mpi + ": there is no " +
-                             (share / mpi).string());
-  return mpi;
-}
-
-Words flags_named(const fs::path& file, const std::string& name) {
-  std::ifstream lines(file);
-  for (std::string line; std::getline(lines, line);)
-    if (line.starts_with(name)) return split(line.substr(name.size()));
-  return {};
-}
-
-Driver driver_of(const Words& compiler) {
-  for (const std::string& word : compiler) {
-    std::string name = fs::path(word).filename();
-    if (name.find("flang") != std::string::npos) return Driver::flang;
-    if (name.find("clang") != std::string::npos) return Driver::clang;
-  }
-  return Driver::other;
+// In another version of LLVM, or a vendor's own build, the pass would crash or miss symbols.
+bool takes_pass(const Compiler& compiler, const std::string& version_text) {
+  std::string llvm = built_with("llvm");
+  if (llvm.empty() || version_text.find(" version " + llvm + ".") == std::string::npos) return false;
+  std::string plugin = install_prefix() / "lib/TiccPass.so";
+  return ask(compiler.command + Words{"-fpass-plugin=" + plugin, "-S", "-o", "-", "-x",
+                                      compiler.driver == Driver::flang ? "f95" : "c", "/dev/null"})
+      .succeeded;
 }
 
 }  // namespace
 
 bool is_fortran() { return language().wrapper == "tifort"; }
 
-Toolchain find_toolchain(bool needs_gfortran) {
-  fs::path prefix = install_prefix();
-  Toolchain tools;
-  tools.compiler = split(variable(language().variable));
-  if (tools.compiler.empty()) tools.compiler = {needs_gfortran ? "gfortran" : language().compiler};
-  tools.driver = driver_of(tools.compiler);
-  tools.mpi = choose_mpi(prefix / "share/ticc");
-  fs::path folder = prefix / "share/ticc" / tools.mpi;
+Compiler identify(const Words& command) {
+  std::string text = ask(command + Words{"--version"}).text;
+  auto says = [&](const char* part) { return text.find(part) != std::string::npos; };
+  Compiler compiler{command};
+  if (says("Free Software Foundation")) compiler.driver = Driver::gcc;
+  if (says("clang version") && !is_fortran()) compiler.driver = Driver::clang;
+  if (says("flang version") || says("flang-new version")) compiler.driver = Driver::flang;
+  compiler.loads_pass =
+      (compiler.driver == Driver::clang || compiler.driver == Driver::flang) && takes_pass(compiler, text);
+  return compiler;
+}
+
+Toolchain find_toolchain(bool needs_pass) {
+  Toolchain tools{.mpi = toolchain::find_mpi_library(), .library_folder = install_prefix() / "lib"};
+  tools.mpi_command =
+      language().mpi_wrappers.empty() ? tools.mpi.c : tools.mpi.ask_sibling(language().mpi_wrappers);
+  Words named = split_words(variable(language().variable));
+  std::string ours = built_with(language().llvm_compiler);
+  if (named.empty() && (needs_pass || !is_fortran()) && fs::exists(ours))
+    tools.compiler = {{ours}, is_fortran() ? Driver::flang : Driver::clang, true};
+  else
+    tools.compiler = identify(named.empty() ? tools.mpi_command.compiler : named);
   // The library's Fortran folders hold gfortran's modules, and its C folders hold mpif.h.
-  std::string headers_of = tools.driver == Driver::flang ? "mpicc" : language().mpi_wrapper;
-  tools.mpi_compile_flags = flags_named(folder / "flags", headers_of + "-compile");
-  tools.mpi_link_flags = flags_named(folder / "flags", language().mpi_wrapper + "-link");
-  tools.library_folder = prefix / "lib";
-  tools.module_folder = folder;
+  if (tools.compiler.driver == Driver::flang) tools.mpi_command.compile_flags = tools.mpi.c.compile_flags;
   return tools;
 }
 
 Words openmp_search_flags(const Toolchain& tools, bool linking) {
   std::string folder = tools.library_folder + "/ticc/openmp";
-  if (!fs::exists(folder + "/libomp.so")) return {};
+  if (!tools.is_llvm() || !fs::exists(folder + "/libomp.so")) return {};
   Words flags = {is_fortran() ? "-I" : "-idirafter", folder};
   if (linking) flags.insert(flags.end(), {"-L" + folder, "-Wl,-rpath," + folder});
   return flags;

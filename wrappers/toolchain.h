@@ -1,32 +1,44 @@
 // The compiler, the MPI library and our own parts that a wrapper puts together.
 #pragma once
 
-#include <string>
-#include <vector>
+#include "toolchain/mpi_library.h"
 
 namespace ti::wrappers {
 
-using Words = std::vector<std::string>;
+using toolchain::ask;
+using toolchain::Words;
+using toolchain::operator+;
+using toolchain::operator+=;
 
 // "ticc", "ticxx" or "tifort".
 extern const char* const wrapper_name;
 
-enum class Driver { clang, flang, other };
+enum class Driver { clang, flang, gcc, other };
+
+struct Compiler {
+  Words command;
+  Driver driver = Driver::other;
+  bool loads_pass = false;
+};
 
 struct Toolchain {
-  Words compiler;
-  Driver driver = Driver::clang;  // Only LLVM's compilers load the pass.
-  std::string mpi;                // "openmpi" or "mpich"
-  Words mpi_compile_flags;
-  Words mpi_link_flags;
+  Compiler compiler;
+  toolchain::MpiLibrary mpi;
+  toolchain::MpiCommand mpi_command;  // Of the library's wrapper for our language.
   std::string library_folder;
-  std::string module_folder;  // Has mpi.mod for flang.
+
+  bool is_llvm() const { return compiler.driver == Driver::clang || compiler.driver == Driver::flang; }
 };
 
 bool is_fortran();
 
-// From the environment and the install. Throws std::runtime_error.
-Toolchain find_toolchain(bool needs_gfortran);
+// Asks a compiler what it is.
+Compiler identify(const Words& command);
+
+// From the environment and the install. C and C++ get the clang that the pass was built for. Fortran's
+// modules bind a whole project to one compiler, so it keeps the library's own unless `needs_pass`. Throws
+// std::runtime_error.
+Toolchain find_toolchain(bool needs_pass);
 
 // Flags that point clang or flang to the OpenMP runtime that came with ticc, if one did.
 Words openmp_search_flags(const Toolchain& tools, bool linking);

@@ -18,9 +18,9 @@ inline constexpr StepId no_step = 0;
 struct Step {
   enum class Kind : uint8_t { compute_before, work_inside, overhead, message, collective_message };
 
-  StepId previous : 56;
-  Kind kind : 7;
-  bool counted : 1;  // It lies in the phase that the user chose, if any.
+  StepId previous : 48;
+  Kind kind;
+  bool counted;  // It lies in the phase that the user chose, if any.
   double seconds;
   Rank rank;
   PlaceId place;

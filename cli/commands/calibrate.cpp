@@ -12,9 +12,9 @@
 #include "cli/terminal.h"
 #include "export/report/plots.h"
 #include "platform/limits.h"
-#include "support/install.h"
 #include "support/output.h"
 #include "support/units.h"
+#include "toolchain/install.h"
 
 namespace ti::cli::calibrate_command {
 namespace {
@@ -62,9 +62,8 @@ std::string run_launcher(std::vector<std::string> words) {
   return output;
 }
 
-std::string find_probe(const Arguments& arguments) {
-  fs::path probe = install_prefix() / "lib/ticc/probe";
-  if (arguments.has("--mpi")) probe += "-" + arguments.text("--mpi");
+std::string find_probe() {
+  fs::path probe = install_prefix() / "libexec/ticc-probe";
   if (!fs::exists(probe)) throw InputError(probe, 0, "the benchmark is not installed");
   return probe;
 }
@@ -119,7 +118,8 @@ int run(const Arguments& arguments) {
   std::optional<int64_t> nodes = arguments.integer("--nodes", 2, max_hosts);
 
   std::vector<std::string> command = arguments.launcher;
-  command.insert(command.end(), {find_probe(arguments), std::to_string(seconds)});
+  command.insert(command.end(), {find_probe(), std::to_string(seconds)});
+  if (arguments.has("--mpi")) command.push_back(arguments.text("--mpi"));
   if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "Measuring for about {} s\n", seconds);
   Calibration result = calibrate(parse_measurements(run_launcher(command)));
   const Measurements& measured = result.measured;

@@ -13,7 +13,7 @@
 #include "cli/command.h"
 #include "cli/recorded_job.h"
 #include "cli/terminal.h"
-#include "support/install.h"
+#include "toolchain/install.h"
 #include "trace/native/notes.h"
 
 namespace ti::cli::record_command {

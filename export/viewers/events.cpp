@@ -23,6 +23,18 @@ int64_t total_bytes(const Side& side, const std::vector<int64_t>* counts) {
   return side.type->size * std::accumulate(counts->begin(), counts->end(), int64_t{0});
 }
 
+// A fence is a barrier.
+void describe_collective(const Action& action, Event& event) {
+  event.comm = action.comm;
+  event.is_fence = action.kind == Kind::epoch;
+  if (event.is_fence) return;
+  const Lists* lists = action.lists;
+  event.collective = action.collective;
+  event.peer = action.root;
+  event.bytes = total_bytes(action.send, lists != nullptr ? &lists->send_counts : nullptr);
+  event.bytes_received = total_bytes(action.recv, lists != nullptr ? &lists->recv_counts : nullptr);
+}
+
 class EventCollector : public Observer {
  public:
   EventCollector(const ExportJob& job, Events& events)
@@ -39,24 +51,23 @@ class EventCollector : public Observer {
     state.fence = 0;
     if (action.kind == Kind::epoch && action.epoch == Epoch::fence)
       state.fence = ++windows_[{rank, action.comm->id()}].fences;
-    if (goes_on) return;
-
-    if (index > 0) close(state);
-    int64_t begin = std::max(state.open.end, nanoseconds(time));
-    state.open = {
-        .time = begin, .rank = rank, .is_call = is_call, .place = place, .end = begin + (is_call ? 1 : 0)};
-    if (action.kind != Kind::collective || action.has(flag::nonblocking)) return;
-    const Lists* lists = action.lists;
-    state.open.collective = action.collective;
-    state.open.comm = action.comm;
-    state.open.peer = action.root;
-    state.open.bytes = total_bytes(action.send, lists != nullptr ? &lists->send_counts : nullptr);
-    state.open.bytes_received = total_bytes(action.recv, lists != nullptr ? &lists->recv_counts : nullptr);
+    if (!goes_on) {
+      if (index > 0) close(state);
+      int64_t begin = std::max(state.open.end, nanoseconds(time));
+      state.open = {
+          .time = begin, .rank = rank, .is_call = is_call, .place = place, .end = begin + (is_call ? 1 : 0)};
+    }
+    if (action.kind != Kind::collective && state.fence == 0) return;
+    if (action.has(flag::nonblocking))
+      start_collective(rank, action, time);
+    else if (!goes_on)
+      describe_collective(action, state.open);
   }
 
   void action_ended(Rank rank, uint64_t /*index*/, const Action& action, double time) override {
     RankState& state = ranks_[rank];
     state.open.end = std::max(state.open.end, nanoseconds(time));
+    if (!collectives_.empty()) end_collectives(rank, action, time);
     if (action.kind != Kind::epoch || (action.epoch != Epoch::fence && action.epoch != Epoch::wait)) return;
     std::erase_if(windows_[{rank, action.comm->id()}].puts, [&](const PendingPut& put) {
       if (put.fence > state.fence) return false;
@@ -148,6 +159,37 @@ class EventCollector : public Observer {
     return at;
   }
 
+  void start_collective(Rank rank, const Action& action, double time) {
+    Event event{.time = inside_call(rank, time, 0),
+                .rank = rank,
+                .type = Event::request,
+                .is_collective = true,
+                .order = ++posts_};
+    event.id = UINT64_MAX / 2 - event.order;  // Clear of the messages' numbers.
+    describe_collective(action, event);
+    add(event);
+    collectives_.emplace(std::pair(rank, action.request), event);
+  }
+
+  // One with no number, from SimGrid's text, lasts until a wait for all.
+  void end_collectives(Rank rank, const Action& action, double time) {
+    auto end = [&](int32_t first, int32_t last) {
+      auto entry = collectives_.lower_bound({rank, first});
+      while (entry != collectives_.end() && entry->first <= std::pair(rank, last)) {
+        Event event = collectives_.extract(entry++).mapped();
+        event.type = Event::completion;
+        event.time = inside_call(rank, time, event.time);
+        add(event);
+      }
+    };
+    if (action.kind == Kind::finalize || (action.kind == Kind::wait_all && action.lists == nullptr))
+      return end(INT32_MIN, INT32_MAX);
+    if (action.kind != Kind::wait && action.kind != Kind::wait_all && action.kind != Kind::release) return;
+    if (action.request != no_request) end(action.request, action.request);
+    if (action.lists != nullptr)
+      for (int32_t request : action.lists->requests) end(request, request);
+  }
+
   // No call completes a freed request, or the messages of a non-blocking collective.
   int64_t completion_time(Track track, uint64_t action, double time, int64_t earliest) {
     if (track >= ranks_.size() || ranks_[track].action != action)
@@ -180,6 +222,7 @@ class EventCollector : public Observer {
   Events& events_;
   std::vector<RankState> ranks_;
   std::map<std::pair<Rank, uint64_t>, Window> windows_;
+  std::multimap<std::pair<Rank, int32_t>, Event> collectives_;  // Pending, by rank and request.
   uint64_t posts_ = 0;
 };
 

@@ -20,10 +20,10 @@ struct Event {
   enum Type : uint8_t {
     leave,
     enter,
-    request,  // A receive that a later call completes, or a one-sided call on its origin.
+    request,  // A receive or a collective that a later call completes, or a one-sided call on its origin.
     departure,
     arrival,
-    completion,  // Of a one-sided message, on its origin.
+    completion,  // Of such a collective, or of a one-sided message on its origin.
   };
 
   int64_t time = 0;
@@ -32,6 +32,7 @@ struct Event {
 
   // For enter and leave.
   bool is_call = false;
+  bool is_fence = false;
   Collective collective = Collective::barrier;  // If `comm` is set; then `peer` is the root.
   report::PlaceId place = 0;
   int64_t end = 0;
@@ -41,7 +42,8 @@ struct Event {
   Traffic traffic = Traffic::point_to_point;
   bool has_request = false;
   bool is_put = false;
-  Rank peer = 0;  // A world rank.
+  bool is_collective = false;  // Then the fields above describe it, and not a message.
+  Rank peer = 0;               // A world rank.
   int32_t tag = 0;
   int64_t bytes = 0;
   uint64_t id = 0;     // The message's, from 1.

@@ -86,6 +86,8 @@ class Otf2Archive {
     turn_to(event.rank);
     if (event.type <= Event::enter)
       write_state(event);
+    else if (event.is_collective)
+      write_collective(event);
     else if (event.traffic == Traffic::one_sided)
       write_one_sided(event);
     else
@@ -157,13 +159,15 @@ class Otf2Archive {
     uint32_t region = event.place - 1;
     open_place_ = event.place;
     if (event.type == Event::enter) check(OTF2_EvtWriter_Enter(writer_, nullptr, event.time, region));
-    if (event.comm != nullptr) write_collective(event);
+    if (event.comm != nullptr) event.is_fence ? write_fence(event) : write_collective(event);
     if (event.type == Event::leave) check(OTF2_EvtWriter_Leave(writer_, nullptr, event.time, region));
   }
 
   void write_collective(const Event& event) {
     auto [operation, role] = collective_kinds[static_cast<size_t>(event.collective)];
-    roles_[event.place] = role;
+    if (event.type != Event::completion) roles_[open_place_] = role;
+    if (event.type == Event::request)
+      return check(OTF2_EvtWriter_NonBlockingCollectiveRequest(writer_, nullptr, event.time, event.id));
     if (event.type == Event::enter)
       return check(OTF2_EvtWriter_MpiCollectiveBegin(writer_, nullptr, event.time));
     uint32_t root = OTF2_COLLECTIVE_ROOT_NONE;
@@ -171,8 +175,25 @@ class Otf2Archive {
         event.peer != proc_null)
       root = event.comm->position_of(event.peer == inter_root ? rank_
                                                               : event.comm->world_peer(rank_, event.peer));
+    if (event.type == Event::completion)
+      return check(OTF2_EvtWriter_NonBlockingCollectiveComplete(writer_, nullptr, event.time, operation,
+                                                                number_of(event.comm), root, event.bytes,
+                                                                event.bytes_received, event.id));
     check(OTF2_EvtWriter_MpiCollectiveEnd(writer_, nullptr, event.time, operation, number_of(event.comm),
                                           root, event.bytes, event.bytes_received));
+  }
+
+  uint32_t window_of(const Event& event) {
+    return window_numbers_.try_emplace(number_of(event.comm), window_numbers_.size()).first->second;
+  }
+
+  void write_fence(const Event& event) {
+    roles_[event.place] = OTF2_REGION_ROLE_RMA;
+    if (event.type == Event::enter)
+      return check(OTF2_EvtWriter_RmaCollectiveBegin(writer_, nullptr, event.time));
+    check(OTF2_EvtWriter_RmaCollectiveEnd(writer_, nullptr, event.time, OTF2_COLLECTIVE_OP_BARRIER,
+                                          OTF2_RMA_SYNC_LEVEL_PROCESS | OTF2_RMA_SYNC_LEVEL_MEMORY,
+                                          window_of(event), OTF2_COLLECTIVE_ROOT_NONE, 0, 0));
   }
 
   void write_message(const Event& event) {
@@ -195,8 +216,7 @@ class Otf2Archive {
   // OTF2 has both ends of a one-sided message on its origin.
   void write_one_sided(const Event& event) {
     if (event.type != Event::request && event.type != Event::completion) return;
-    uint32_t window =
-        window_numbers_.try_emplace(number_of(event.comm), window_numbers_.size()).first->second;
+    uint32_t window = window_of(event);
     if (event.type == Event::completion)
       return check(OTF2_EvtWriter_RmaOpCompleteNonBlocking(writer_, nullptr, event.time, window, event.id));
     roles_[open_place_] = OTF2_REGION_ROLE_RMA;

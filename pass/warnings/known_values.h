@@ -12,6 +12,7 @@
 #include <llvm/IR/DataLayout.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Module.h>
 
 #include <optional>
 
@@ -21,7 +22,7 @@ class KnownValues {
  public:
   explicit KnownValues(llvm::Function& function) : function_(function) {}
 
-  const llvm::DataLayout& layout() const { return function_.getDataLayout(); }
+  const llvm::DataLayout& layout() const { return function_.getParent()->getDataLayout(); }
 
   // A constant if it is one, or else the earliest value that is sure to be the same.
   llvm::Value* origin(llvm::Value* value, int depth = 0) {

@@ -3,8 +3,8 @@
 
 #include <llvm/BinaryFormat/Dwarf.h>
 #include <llvm/IR/DebugInfo.h>
-#include <llvm/IR/DebugProgramInstruction.h>
 
+#include "pass/llvm_versions.h"
 #include "pass/warnings/handles.h"
 #include "pass/warnings/memory.h"
 
@@ -13,12 +13,8 @@ namespace ti::pass {
 // Null for other memory, and for a variable that the compiler made up or moved.
 inline const llvm::DIType* source_type(llvm::Value* base) {
   using namespace llvm;
-  if (auto* local = dyn_cast<AllocaInst>(base)) {
-    SmallVector<DbgVariableRecord*> records = at::getDVRAssignmentMarkers(local);  // When optimising.
-    append_range(records, findDVRDeclares(local));
-    for (const DbgVariableRecord* record : records)
-      if (record->getExpression()->getNumElements() == 0) return record->getVariable()->getType();
-  }
+  if (auto* local = dyn_cast<AllocaInst>(base))
+    if (const DILocalVariable* variable = variable_in(local)) return variable->getType();
   SmallVector<DIGlobalVariableExpression*, 1> variables;
   if (auto* global = dyn_cast<GlobalVariable>(base)) global->getDebugInfo(variables);
   return variables.size() == 1 ? variables[0]->getVariable()->getType() : nullptr;

@@ -145,7 +145,7 @@ class CallChecker {
   // A template may choose a call by typeid or by a function, in a branch that looks alive until it is
   // inlined.
   bool may_be_for_another_type() {
-    return StringRef(demangle(call_.getFunction()->getName())).split('(').first.contains('<') &&
+    return StringRef(demangle(call_.getFunction()->getName().str())).split('(').first.contains('<') &&
            !known_.always_runs(call_);
   }
 

@@ -82,7 +82,7 @@ void close_trace() {
 }
 
 // A rank that cannot write goes through the same steps as the others, to no effect.
-void start_recording(const Call& call) {
+void start_recording(Call& call) {
   if (find_world(call) == MPI_THREAD_MULTIPLE) {
     recorder.concurrent = true;
     pthread_mutex_lock(&recorder.mutex);
@@ -95,6 +95,8 @@ void start_recording(const Call& call) {
     recorder.repeater = nullptr;
   });
   find_bindings();
+  // Only now is it known whether this call came through one.
+  if ((call.key.where & Key::by_address) != 0) call.key.where = take_site(call.key.call, thread.frame);
   if (!call.has(Role::session)) arrange_collection(close_trace);
   start_scopes(world);
   stream.note(call, {.kind = Kind::init});

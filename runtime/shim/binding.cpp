@@ -38,6 +38,18 @@ struct Name {
     std::snprintf(text, sizeof text, "%s%s", is_call && index % 2 != 0 ? "P" : "",
                   is_call ? calls::recorded_calls[index / 2].name : dispatchers[index - first_dispatcher]);
   }
+
+  // Under its own name, or else under that which an extension had before MPI 4.
+  template <typename Find>
+  void* look_up(Find find) const {
+    void* found = find(text);
+    if (found != nullptr || !std::string_view(text).ends_with("_init")) return found;
+    char extension[sizeof text + 1];
+    int prefix = static_cast<int>(std::strchr(text, '_') - text);
+    std::snprintf(extension, sizeof extension, "%.*sX%s", prefix, text, text + prefix);
+    return find(extension);
+  }
+
   char text[64];
 };
 
@@ -106,7 +118,7 @@ void attach(const Dl_info& library) {
   Attach* attach_runtime = load_runtime(library, family);
   if (attach_runtime == nullptr) return decline(JobNote::other_mpi, library.dli_fname, dlerror());
   for (int index = 0; index < function_count; ++index)
-    attached.next[index] = find_behind_shim(Name(index).text);
+    attached.next[index] = Name(index).look_up(find_behind_shim);
   attach_runtime(attached.next, attached.entries, shim_targets);
   attached.library = library.dli_fbase;
   for (int index = 0; index < function_count; ++index)
@@ -160,7 +172,7 @@ void restore_references(bool in_all_modules) {
 
 void* target_of_call(int index, const void* caller) {
   Name name(index);
-  void* target = find_for(caller, name.text);
+  void* target = name.look_up([&](const char* text) { return find_for(caller, text); });
   if (target == nullptr) {
     dprintf(STDERR_FILENO, "%s: symbol lookup error: undefined symbol: %s\n", program_invocation_name,
             name.text);
@@ -170,7 +182,8 @@ void* target_of_call(int index, const void* caller) {
   if (library.dli_fbase != nullptr) attach(library);
   if (attached.entries[index] != nullptr && attached.next[index] == target) return attached.entries[index];
   if (attached.library == nullptr) decline(JobNote::stubs, module_of(target).dli_fname);
-  if (target == find_behind_shim(name.text)) __atomic_store_n(&shim_targets[index], target, __ATOMIC_RELAXED);
+  if (target == name.look_up(find_behind_shim))
+    __atomic_store_n(&shim_targets[index], target, __ATOMIC_RELAXED);
   return target;
 }
 

@@ -108,7 +108,13 @@ shim_function dlsym, shim_jump_from_dlsym
 #include "calls/recorded.def"
 #define TI_DISPATCHER(name) "shim_entry " #name "\n"
 #include "runtime/dispatchers.def"
+// Open MPI 4.1 has MPI 4's persistent collectives under these names.
 R"(
+.irp call, Allgather, Allgatherv, Allreduce, Alltoall, Alltoallv, Alltoallw, Barrier, Bcast, Exscan, Gather, Gatherv, Reduce, Reduce_scatter, Reduce_scatter_block, Scan, Scatter, Scatterv, Neighbor_allgather, Neighbor_allgatherv, Neighbor_alltoall, Neighbor_alltoallv, Neighbor_alltoallw
+  .globl MPIX_\call\()_init, PMPIX_\call\()_init
+  .set MPIX_\call\()_init, MPI_\call\()_init
+  .set PMPIX_\call\()_init, PMPI_\call\()_init
+.endr
 .popsection
 .pushsection .data
 .p2align 3

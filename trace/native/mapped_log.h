@@ -3,6 +3,9 @@
 // A record is written first and the header's length after it, so the file is whole at every instant, and
 // outlives a killed process with no system call for each record. Disk space is claimed before it is mapped:
 // a full disk is then an error code, not a SIGBUS.
+//
+// Where a file system refuses a shared writable mapping, the window is plain memory, and is written out when
+// it moves and at `flush`. A killed process then loses what came after that.
 #pragma once
 
 #include <fcntl.h>
@@ -13,6 +16,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <utility>
 
 #include "trace/native/format.h"
 
@@ -24,12 +28,28 @@ class MappedLog {
   int open(int descriptor, const Header& header) {
     descriptor_ = descriptor;
     if (!slide(sizeof(Header))) return error_;
-    void* mapped = mmap(nullptr, sizeof(Header), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, 0);
+    void* mapped = map(0, sizeof(Header));
     if (mapped == MAP_FAILED) return error_ = errno;
     header_ = lasting_header_ = static_cast<Header*>(mapped);
     *header_ = header;
     commit(cursor_ + sizeof(Header));
-    return 0;
+    flush();
+    return error_;
+  }
+
+  // Makes the file whole. A mapped one always is.
+  void flush() {
+    if (!is_buffered_ || lasting_header_ == nullptr || owner_ != getpid()) return;
+    if (window_ != nullptr) {
+      uint64_t start = std::max<uint64_t>(window_offset_, sizeof(Header));
+      if (write_at(start, window_ + (start - window_offset_), length() - start)) {
+        written_ = length();
+      } else {
+        fail(errno);
+        header_->length = written_;
+      }
+    }
+    write_at(0, lasting_header_, sizeof(Header));
   }
 
   // Room for a record of up to `bytes`. Null from the first failure on.
@@ -55,7 +75,7 @@ class MappedLog {
   void patch(uint64_t offset, const void* data, size_t bytes) {
     if (uint8_t* mapped = in_window(offset)) [[likely]]
       std::memcpy(mapped, data, bytes);
-    else if (is_open() && pwrite(descriptor_, data, bytes, static_cast<off_t>(offset)) < 0)
+    else if (is_open() && !write_at(offset, data, bytes))
       fail(errno);
   }
 
@@ -68,15 +88,17 @@ class MappedLog {
 
   // Gives back the space that was claimed ahead.
   void close() {
+    flush();
     if (window_ != nullptr) munmap(window_, window_bytes_);
     if (header_ != nullptr) {
       auto used = static_cast<off_t>(header_->length);
       [[maybe_unused]] int result = ftruncate(descriptor_, used);  // The header has the length anyway.
     }
-    ::close(descriptor_);
-    Header* header = lasting_header_;
-    *this = MappedLog();
-    lasting_header_ = header;
+    // A buffered header may still have to be written.
+    if (!is_buffered_) ::close(std::exchange(descriptor_, -1));
+    cursor_ = limit_ = window_ = nullptr;
+    header_ = nullptr;
+    window_offset_ = window_bytes_ = 0;
     error_ = EBADF;
   }
 
@@ -108,8 +130,26 @@ class MappedLog {
     return error;
   }
 
+  bool write_at(uint64_t offset, const void* data, size_t bytes) const {
+    ssize_t count = TEMP_FAILURE_RETRY(pwrite(descriptor_, data, bytes, static_cast<off_t>(offset)));
+    if (count >= 0 && count != static_cast<ssize_t>(bytes)) errno = ENOSPC;  // Why a write is short.
+    return count == static_cast<ssize_t>(bytes);
+  }
+
+  void* map(uint64_t offset, size_t bytes) {
+    if (!is_buffered_) {
+      void* mapped =
+          mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, static_cast<off_t>(offset));
+      if (mapped != MAP_FAILED || window_ != nullptr) return mapped;
+      is_buffered_ = true;
+      owner_ = getpid();
+    }
+    return mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  }
+
   // Windows start at one page and double, so a short trace claims little.
   [[gnu::noinline]] bool slide(size_t bytes) {
+    if (error_ == 0) flush();
     if (error_ != 0) return false;
     auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
     size_t used = length() % page;
@@ -117,11 +157,12 @@ class MappedLog {
     size_t least = (used + bytes + page - 1) / page * page;
     size_t size = std::max(least, std::min(2 * window_bytes_, max_window_bytes));
     if (int error = claim(offset, size); error != 0) return fail(error);
-    void* mapped =
-        mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, static_cast<off_t>(offset));
+    void* mapped = map(offset, size);
     if (mapped == MAP_FAILED) return fail(errno);
     // One call costs less than a fault for each page. Old kernels refuse it, and take the faults.
-    madvise(mapped, size, MADV_POPULATE_WRITE);
+    constexpr int populate_for_writing = 23;  // MADV_POPULATE_WRITE, which old headers lack.
+    madvise(mapped, size, populate_for_writing);
+    if (is_buffered_) std::copy(cursor_ - used, cursor_, static_cast<uint8_t*>(mapped));
     if (window_ != nullptr) munmap(window_, window_bytes_);
     window_ = static_cast<uint8_t*>(mapped);
     window_bytes_ = size;
@@ -140,6 +181,9 @@ class MappedLog {
   size_t window_bytes_ = 0;
   int descriptor_ = -1;
   int error_ = 0;
+  bool is_buffered_ = false;
+  pid_t owner_ = 0;  // A forked child has a stale copy of the buffer.
+  uint64_t written_ = sizeof(Header);
 };
 
 }  // namespace ti::native

@@ -73,7 +73,7 @@ class PackedReader : public Reader {
       stream.cursor = static_cast<uint16_t>(stream.filled - cursor.left());
       return true;
     } catch (const Damaged& damage) {
-      refuse(file_, {fmt::format("rank {}: {}", rank, damage.cause)});
+      refuse(file_, Damaged{fmt::format("rank {}: {}", rank, damage.cause)});
     }
   }
 

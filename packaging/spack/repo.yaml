@@ -1,0 +1,3 @@
+# spack repo add packaging/spack && spack install ticc
+repo:
+  namespace: ticc

@@ -1,0 +1,1 @@
+ticc_library(toolchain ${CMAKE_DL_LIBS})
