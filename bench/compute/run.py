@@ -136,7 +136,8 @@ def report(program: Program, trials: list[dict[tuple[str, str], float]]) -> bool
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name in ("comd", "lulesh", "hpcg"):
-        parser.add_argument(f"--{name}", nargs=2, metavar=("WRAPPED", "PLAIN"), type=os.path.abspath,
+        parser.add_argument(f"--{name}", nargs=2, metavar=("WRAPPED", "PLAIN"),
+                            type=lambda path: str(pathlib.Path(path).resolve()),
                             help="the program without OpenMP, as the wrappers and as Open MPI's own built it")
     parser.add_argument("--ranks", type=int, default=64, help="a cube, well above the number of cores")
     parser.add_argument("--trials", type=int, default=3)
