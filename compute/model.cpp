@@ -41,6 +41,7 @@ size_t Model::KeyHash::operator()(const Key& key) const {
 Model::Model(const Trace& trace) : ranks_(trace.info().ranks) {
   measure(trace);
   fit(trace.info().recorded_on.is_crowded());
+  if (trace.info().recorded_on.is_crowded()) find_cold_start();
   summarise();
 }
 
@@ -135,6 +136,18 @@ void Model::fit(bool is_crowded) {
   summary_.noise = sampled > 0 ? deviation / sampled : 0;
 }
 
+// No prefetch reaches the instruction cache or the branch predictor. What they cost shows in the briefest
+// stretch of the program's loops, if that does next to nothing.
+void Model::find_cold_start() {
+  constexpr double next_to_nothing = 400;
+  constexpr double repeats = 8;
+  double briefest = INFINITY;
+  for (const Group& group : groups_)
+    if (group.levels.main() && group.count >= repeats * ranks_)
+      briefest = std::min(briefest, group.estimated / group.count);
+  cold_start_ = briefest < next_to_nothing ? briefest : 0;
+}
+
 void Model::summarise() {
   double counted = 0;
   double timed = 0;
@@ -215,6 +228,7 @@ void Model::adopt_rates(const Model& other, const std::string& name) {
     group->factor = timed_factor_;
     rest += group->estimated;
   }
+  cold_start_ = 0;
   summary_.rates_from = name;
   summary_.adopted_share = before / (before + rest);
   summary_.noise = other.summary_.noise;
@@ -258,8 +272,8 @@ void Model::apply(Rank rank, const Interval& interval, Visits& visits, Action& a
                       static_cast<double>(action.work));
   if (timed > 0)
     timed = time_of({interval.polls == 0 ? interval.stretch : Stretch{}, 0}, rank, visits, timed, 1);
-  action.amount = counted + timed;
-  if (action.uncounted != 0) action.uncounted = timed;
+  action.amount = std::max(0.0, counted + timed - cold_start_);
+  if (action.uncounted != 0) action.uncounted = std::min(timed, action.amount);
 }
 
 }  // namespace ti::compute

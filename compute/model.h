@@ -56,6 +56,7 @@ class Model {
   void measure(const Trace& trace);
   void add(const Key& key, Rank rank, double time, double work);
   void fit(bool is_crowded);
+  void find_cold_start();
   void summarise();
   const Group* counterpart_of(const Group& group) const;
   bool is_back_off(const Interval& interval, const Action& action) const;
@@ -67,6 +68,7 @@ class Model {
   // By the site of a run of polls: how much more often it went on until it found something than it gave up.
   tsl::robin_map<const Site*, int64_t> persistence_;
   double timed_factor_ = 1;
+  double cold_start_ = 0;  // Nanoseconds that every interval has only because the cores were crowded.
   ComputeEstimate summary_;
 };
 
