@@ -13,6 +13,7 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -33,7 +34,7 @@ constexpr uint64_t least_time_off = 3'000;
 uint64_t time_in_run_queue() {
   // Only the first thread is sure to last, so only it keeps the file open.
   static int kept = -1;
-  static thread_local const bool keeps = gettid() == getpid();
+  static thread_local const bool keeps = static_cast<pid_t>(syscall(SYS_gettid)) == getpid();
   int file = keeps && kept >= 0 ? kept : open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
   if (file < 0) return 0;
   char text[96] = {};
