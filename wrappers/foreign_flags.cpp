@@ -106,8 +106,7 @@ void fit_flags(Toolchain& tools, Request& request) {
   const Words& own = tools.mpi_command.compiler;
   const char* language = std::string_view(wrapper_name) == "ticxx" ? "c++" : "c";
   if (needed != unknown.end() && driver == Driver::flang) {
-    std::fprintf(stderr,
-                 "tifort: note: flang does not know %s; without TICC_FC and --ti-count-work, %s compiles\n",
+    std::fprintf(stderr, "tifort: note: flang does not know %s; build the whole project with TICC_FC=%s\n",
                  needed->c_str(), own[0].c_str());
   } else if (needed != unknown.end() &&
              ask(own + unknown + Words{"-E", "-x", language, "/dev/null"}).succeeded) {

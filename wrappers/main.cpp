@@ -1,6 +1,8 @@
 // ticc, ticxx and tifort: run the compiler with the pass, the runtime and the MPI library.
 
+#include <algorithm>
 #include <cstdio>
+#include <filesystem>
 #include <stdexcept>
 
 #include "wrappers/command_line.h"
@@ -19,9 +21,33 @@ constexpr char own_help[] =
     "  --showme:PART       print command, compile, link, incdirs, libdirs, libs or version\n\n"
     "The MPI library is that of the mpicc on the PATH, unless TICC_MPI names openmpi, mpich or another "
     "mpicc.\n"
-    "TICC_CC, TICC_CXX and TICC_FC pick the compiler. tifort counts work only with flang, which it\n"
-    "runs for --ti-count-work.\n"
+    "TICC_CC, TICC_CXX and TICC_FC pick the compiler. mpi_f08 needs TICC_FC=gfortran.\n"
     "All other options go to the compiler:\n\n";
+
+bool is_fortran_source(const std::string& path) {
+  std::string extension = std::filesystem::path(path).extension();
+  return !path.starts_with('-') && (extension.starts_with(".f") || extension.starts_with(".F"));
+}
+
+// Fortran compilers cannot read each other's modules, and mpi_f08 is the library's own compiler's. So only a
+// command that builds a whole program can change to that one by itself.
+int compile_with_flang(const Toolchain& tools, const Request& request, const Words& arguments) {
+  toolchain::Answer answer = toolchain::ask(command_line(tools, request), toolchain::Errors::kept);
+  bool needs_own = !answer.succeeded && answer.text.find("module 'mpi_f08'") != std::string::npos;
+  const char* own = tools.mpi_command.compiler[0].c_str();
+  if (needs_own && request.links &&
+      std::ranges::none_of(request.passed, [](auto& path) { return path.ends_with(".o"); }) &&
+      request.counting != Counting::thorough) {
+    std::fprintf(stderr,
+                 "tifort: note: flang cannot read mpi_f08, so %s compiles it, and no work is counted\n", own);
+    toolchain::execute(command_line(find_toolchain(false), parse_arguments(arguments)));
+  }
+  if (needs_own)
+    throw std::runtime_error(std::string("flang cannot read mpi_f08; build the whole project with TICC_FC=") +
+                             own);
+  std::fputs(answer.text.c_str(), stderr);
+  return answer.succeeded ? 0 : 1;
+}
 
 int run(const Words& arguments) {
   if (!toolchain::variable(toolchain::asking_variable).empty()) {
@@ -29,7 +55,7 @@ int run(const Words& arguments) {
     return 1;
   }
   Request request = parse_arguments(arguments);
-  Toolchain tools = find_toolchain(request.counting == Counting::thorough);
+  Toolchain tools = find_toolchain(true);
   if (request.has_input) fit_flags(tools, request);
   if (!request.query.empty()) {
     std::puts(shell_command(answer_query(tools, request)).c_str());
@@ -39,6 +65,11 @@ int run(const Words& arguments) {
     throw std::runtime_error("--ti-count-work needs the pass, which " + tools.compiler.command[0] +
                              " cannot load");
   if (arguments == Words{"--help"}) std::printf(own_help, wrapper_name);
+  auto prints_result = [](const std::string& word) { return word == "-E" || word == "-" || word == "-v"; };
+  if (tools.compiler.driver == Driver::flang && toolchain::variable("TICC_FC").empty() &&
+      std::ranges::any_of(request.passed, is_fortran_source) &&
+      std::ranges::none_of(arguments, prints_result))
+    return compile_with_flang(tools, request, arguments);
   toolchain::execute(command_line(tools, request));
 }
 

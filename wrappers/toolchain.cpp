@@ -52,13 +52,13 @@ Compiler identify(const Words& command) {
   return compiler;
 }
 
-Toolchain find_toolchain(bool needs_pass) {
+Toolchain find_toolchain(bool prefers_llvm) {
   Toolchain tools{.mpi = toolchain::find_mpi_library(), .library_folder = install_prefix() / "lib"};
   tools.mpi_command =
       language().mpi_wrappers.empty() ? tools.mpi.c : tools.mpi.ask_sibling(language().mpi_wrappers);
   Words named = split_words(variable(language().variable));
   std::string ours = built_with(language().llvm_compiler);
-  if (named.empty() && (needs_pass || !is_fortran()) && fs::exists(ours))
+  if (named.empty() && prefers_llvm && fs::exists(ours))
     tools.compiler = {{ours}, is_fortran() ? Driver::flang : Driver::clang, true};
   else
     tools.compiler = identify(named.empty() ? tools.mpi_command.compiler : named);

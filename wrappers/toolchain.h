@@ -35,10 +35,9 @@ bool is_fortran();
 // Asks a compiler what it is.
 Compiler identify(const Words& command);
 
-// From the environment and the install. C and C++ get the clang that the pass was built for. Fortran's
-// modules bind a whole project to one compiler, so it keeps the library's own unless `needs_pass`. Throws
-// std::runtime_error.
-Toolchain find_toolchain(bool needs_pass);
+// The compiler is the one that the user names; else LLVM's, if it is there and preferred; else the MPI
+// library's own. Throws std::runtime_error.
+Toolchain find_toolchain(bool prefers_llvm);
 
 // Flags that point clang or flang to the OpenMP runtime that came with ticc, if one did.
 Words openmp_search_flags(const Toolchain& tools, bool linking);
