@@ -7,8 +7,6 @@
 
 #include <algorithm>
 
-#include "runtime/crowding.h"
-
 namespace ti::runtime {
 namespace {
 
@@ -37,11 +35,7 @@ void add_counted_work(Gap& gap, uint64_t now) {
 
   constexpr double mostly = 0.5;
   constexpr uint64_t long_sleep = 2'000'000;
-  if (__ticc_may_sleep != 0 || share >= mostly) return;
-  // On crowded cores, the briefest wait for a lock lasts until its holder has had a turn.
-  if (node.is_crowded())
-    gap.sleep = 0;
-  else if (gap.sleep < long_sleep)
+  if (__ticc_may_sleep == 0 && share < mostly && gap.sleep < long_sleep)
     compute.time += std::exchange(gap.sleep, 0);
 }
 
