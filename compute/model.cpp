@@ -55,6 +55,13 @@ void Model::add(const Key& key, Rank rank, double time, double work) {
     group.measurements.add(rank, time / work);
     group.lockstep.add(rank, time / work);
   }
+  constexpr double alike = 1.25;
+  if (group.count > 0 && work != group.last_work && distance(time, group.last_time) < alike) {
+    double change_of_rate = distance(time / work, group.last_time / group.last_work) - 1;
+    group.votes_for_clock += distance(time, group.last_time) - 1 < change_of_rate / 3 ? 1 : -1;
+  }
+  group.last_time = time;
+  group.last_work = work;
   group.count += 1;
   group.work += work;
   group.measured += time;
@@ -97,11 +104,12 @@ void Model::fit(bool is_crowded) {
   for (size_t i : order) {
     Group& group = groups_[i];
     std::vector<Measurements::Sample> samples = group.measurements.take();
+    if (group.follows_clock()) samples.clear();
     bool is_rate = group.key.size != 0;
     auto usual = usual_rates.find({group.key.stretch, 0});
     Conditions conditions{is_crowded, is_rate, group.mean_work()};
     // On cores of their own, timed ranks differ by so little noise that levels find it all.
-    group.is_in_step = (is_crowded || is_rate) && group.lockstep.settle(conditions);
+    group.is_in_step = !samples.empty() && (is_crowded || is_rate) && group.lockstep.settle(conditions);
     if (group.is_in_step) {
       // Short steps are the noisiest, and matter least.
       std::vector<Measurements::Sample> ratios;

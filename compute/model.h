@@ -48,6 +48,12 @@ class Model {
     Levels levels;      // Of the values, or in step, of their ratios to those of the fastest ranks.
     double factor = 1;  // From this recording's speed to the adopted one.
 
+    // A loop that runs until the clock says so does more work when it is faster. Then time is the signal.
+    double last_time = 0;
+    double last_work = 0;
+    int64_t votes_for_clock = 0;
+
+    bool follows_clock() const { return votes_for_clock >= 3; }
     double mean_work() const { return work / count; }
     double rate() const { return estimated / work; }
     double denoise(Rank rank, uint32_t step, double value, double operations) const;

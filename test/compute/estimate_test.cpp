@@ -109,6 +109,12 @@ TEST(Estimate, LetsARateVaryByRankAndBySize) {
   for (int step : {0, 1, 2}) EXPECT_NEAR(amounts(*estimate, 3).at(step) / out_of_cache(3, step), 1, 0.06);
 }
 
+TEST(Estimate, KeepsTheTimeOfALoopThatWatchesTheClock) {
+  Truth even = patterns[0].second;
+  Truth turns = [](Rank rank, int step) { return 100e3 + 1e3 * ((rank * 7 + step * 13) % 60); };
+  EXPECT_NEAR(ratio(*estimate_compute(Recording{even, turns, false}.make()), even), 1, 1e-9);
+}
+
 TEST(Estimate, ChangesNothingThatHasNoNoiseOrNoSite) {
   for (const auto& [name, truth] : patterns) {
     for (const Recording& recording :
