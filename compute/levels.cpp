@@ -262,6 +262,8 @@ void Levels::find_peaks(const std::vector<Sample>& samples, double width) {
 
 void Levels::set_values(const std::vector<Sample>& samples, double width, std::optional<double> usual) {
   Counts counts(samples);
+  // Where a process's pages happen to lie can make the same work half as slow again, for a whole run.
+  const double least_apart = conditions_.is_rate ? 1.6 : 1;
   double most_time = 0;
   for (Level& level : levels_) {
     Samples own = counts.within(level.low, level.high);
@@ -280,7 +282,7 @@ void Levels::set_values(const std::vector<Sample>& samples, double width, std::o
     for (const auto& [rank, its] : group_by_rank(counts.within(level.low, reach))) {
       double value = location(its, conditions_.is_crowded);
       if (its.size() > 1 && std::max(value / level.value, level.value / value) >
-                                tolerance(width, static_cast<double>(its.size())))
+                                std::max(least_apart, tolerance(width, static_cast<double>(its.size()))))
         level.ranks_apart.emplace_back(rank, value);
     }
   }

@@ -101,7 +101,8 @@ TEST(Estimate, TakesTheSignalFromCounts) {
 
 TEST(Estimate, LetsARateVaryByRankAndBySize) {
   Truth even = patterns[0].second;
-  Truth slow_rank = patterns[1].second;
+  EXPECT_NEAR(ratio(*estimate_compute(Recording{patterns[1].second, even}.make()), even), 1, 0.06);
+  Truth slow_rank = [](Rank rank, int) { return usual * (rank == 5 ? 1.8 : 1); };
   EXPECT_NEAR(ratio(*estimate_compute(Recording{slow_rank, even}.make()), slow_rank), 1, 0.06);
   Truth sizes = patterns[5].second;
   Truth out_of_cache = [&](Rank rank, int step) { return sizes(rank, step) * (step % 3 == 2 ? 1.7 : 1); };
