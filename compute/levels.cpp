@@ -32,7 +32,7 @@ constexpr double longest_interrupt = 50e3;
 
 // Of sorted samples. A mean keeps a quiet recording's total; on crowded cores even the median is still cold.
 double location(Samples samples, bool is_crowded) {
-  if (is_crowded) return samples[samples.size() / 8].value;
+  if (is_crowded) return samples[std::min(samples.size() / 8, 2 + samples.size() / 32)].value;
   double sum = 0;
   double weight = 0;
   for (const Sample& sample : samples) {
@@ -264,12 +264,15 @@ void Levels::set_values(const std::vector<Sample>& samples, double width, std::o
   Counts counts(samples);
   // Where a process's pages happen to lie can make the same work half as slow again, for a whole run.
   const double least_apart = conditions_.is_rate ? 1.6 : 1;
+  // A rare size has too few values for its least to be as low as that of the usual one.
+  const double least_change_with_size = conditions_.is_crowded ? 1.5 : 1;
   double most_time = 0;
   for (Level& level : levels_) {
     Samples own = counts.within(level.low, level.high);
     double count = counts.between(level.low, level.high);
     if (!own.empty()) level.value = location(own, conditions_.is_crowded);
-    if (usual && std::max(*usual / level.value, level.value / *usual) < tolerance(width, count))
+    if (usual && std::max(*usual / level.value, level.value / *usual) <
+                     std::max(least_change_with_size, tolerance(width, count)))
       level.value = *usual;
     if (count * level.value >= most_time) {
       most_time = count * level.value;

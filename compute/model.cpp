@@ -110,6 +110,9 @@ void Model::fit(bool is_crowded) {
     Conditions conditions{is_crowded, is_rate, group.mean_work()};
     // On cores of their own, timed ranks differ by so little noise that levels find it all.
     group.is_in_step = !samples.empty() && (is_crowded || is_rate) && group.lockstep.settle(conditions);
+    // A few steps of a rare size say less than the stretch's usual rate.
+    constexpr size_t few_steps = 16;
+    if (is_rate && usual != usual_rates.end() && group.lockstep.size() < few_steps) group.is_in_step = false;
     if (group.is_in_step) {
       // Short steps are the noisiest, and matter least.
       std::vector<Measurements::Sample> ratios;
