@@ -9,6 +9,7 @@
 
 #include "support/warnings.h"
 #include "trace/action.h"
+#include "trace/loops.h"
 
 namespace ti {
 
@@ -72,6 +73,8 @@ class Reader {
   virtual ~Reader() = default;
   // Overwrites `action`. False once the rank has no more.
   virtual bool next(Rank rank, Action& action) = 0;
+  // Drops the rank's next actions, or as many as it has. Whole turns of Trace::loops_of take no time.
+  virtual void skip(Rank rank, uint64_t actions);
   // Hints that the rank will be read before long, and then that it is next, so that its state and then its
   // buffer can be fetched into the cache.
   virtual void expect_soon(Rank /*rank*/) const {}
@@ -89,6 +92,9 @@ class Trace {
   virtual std::unique_ptr<Reader> read(Rank first, Rank end, Warnings& warnings) const = 0;
   // The file that holds a rank's actions, for messages.
   virtual std::string file_of(Rank rank) const = 0;
+  // The rank's outermost loops of exactly equal actions, if they are known without going through their turns.
+  // Loops of a few dozen actions in all may be left out.
+  virtual std::optional<std::vector<Loop>> loops_of(Rank /*rank*/) const { return std::nullopt; }
 
   std::unique_ptr<Reader> read_all(Warnings& warnings) const { return read(0, info().ranks, warnings); }
   // The best pointer to an action for a person: "solver.c:88", or else "rank-2.txt:14".
