@@ -9,7 +9,7 @@
 
 namespace ti {
 
-// What one pair of ranks gets within a node, whatever the other pairs do.
+// What one pair of ranks gets within a node.
 inline constexpr Link assumed_shared_memory{
     .bandwidth = 10e9, .latency = 0.3e-6, .fatpipe = true, .loopback = true};
 

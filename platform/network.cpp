@@ -42,9 +42,32 @@ Network::Network(std::string source) : source_(std::move(source)) {
 }
 
 void Network::route(HostId source, HostId destination, std::vector<LinkId>& links) const {
+  if (source == destination && source < rerouted_.size() && rerouted_[source][0]) {
+    for (std::optional<LinkId> link : rerouted_[source])
+      if (link) links.push_back(*link);
+    return;
+  }
   if (!Path{*this, links, places_[source]}.go_to(places_[destination]))
     throw InputError(source_, 0,
                      fmt::format("no route from '{}' to '{}'", host_name(source), host_name(destination)));
+}
+
+bool Network::has_way_within(HostId host, std::vector<LinkId>& links) const {
+  Point place = places_[host];
+  links.clear();
+  if (!Path{*this, links, place}.go_to(place)) return false;
+  auto is_loopback = [&](LinkId link) { return links_[link].loopback; };
+  if (std::ranges::all_of(links, is_loopback)) return true;
+  if (place.zone->has_only_cables()) return false;
+  std::vector<LinkId> outward;
+  Point other = places_[(host + 1) % hosts_.size()];
+  if (other != place) Path{*this, outward, place}.go_to(other);
+  return std::ranges::find_first_of(links, outward) == links.end();
+}
+
+void Network::reroute_within(HostId host, LinkId first, std::optional<LinkId> second) {
+  if (host >= rerouted_.size()) rerouted_.resize(host + 1);
+  rerouted_[host] = {first, second};
 }
 
 // The innermost pair of a source and a destination, or of zones around them, that has one.

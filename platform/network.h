@@ -1,6 +1,7 @@
 // The one implementation of Platform, with the operations that build it.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <map>
 #include <memory>
@@ -51,6 +52,10 @@ class Network final : public Platform {
   LinkId add_links(uint64_t count, const Link& link, std::function<std::string(uint32_t)> name);
   // Replaces the route from one host or zone to another.
   void add_bypass(Point source, Point destination, Edge edge);
+  // Whether the host has a route to itself that stays off its way to other hosts. If so, `links` is that.
+  bool has_way_within(HostId host, std::vector<LinkId>& links) const;
+  // Replaces the route from a host to itself, by one link or two.
+  void reroute_within(HostId host, LinkId first, std::optional<LinkId> second = {});
   // Of a zone with `hosts` hosts. It counts only if they turn out to be all.
   void offer_uniform_route(std::vector<Hop> hops, size_t hosts) {
     uniform_route_ = std::move(hops);
@@ -83,6 +88,7 @@ class Network final : public Platform {
   std::vector<LinkRun> link_runs_;
   std::vector<std::unique_ptr<Zone>> zones_;
   std::map<std::pair<Point, Point>, Edge> bypasses_;
+  std::vector<std::array<std::optional<LinkId>, 2>> rerouted_;  // By host, up to the last that is.
   std::vector<Hop> uniform_route_;
   size_t uniform_hosts_ = 0;
   std::vector<Property> config_;

@@ -47,6 +47,8 @@ class Zone {
   // Extends `path` from member `from` to member `to`. False if there is no route.
   virtual bool route(uint32_t from, uint32_t to, Path& path) const = 0;
   virtual bool sums_latency_backward() const { return false; }
+  // Apart from loopbacks, all its links lead from hosts to the network.
+  virtual bool has_only_cables() const { return false; }
 
   std::string name;
   Point place;  // In its parent. The root has none.

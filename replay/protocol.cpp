@@ -26,6 +26,7 @@ Protocols::Size Protocols::look_up(const Protocol& protocol, int64_t bytes) {
   double efficiency = protocol.bandwidth_factor.at(with_envelope);
   Size size{.protocol = &protocol,
             .data_factor = protocol.latency_factor.at(with_envelope),
+            .eager_factor = protocol.latency_factor.at(with_envelope),
             .handshake = has_handshake(protocol, bytes),
             .amount = with_envelope / efficiency,
             .after_first = static_cast<double>(std::max<int64_t>(bytes - 1, 0)) / efficiency};

@@ -15,7 +15,9 @@ enum class Delivery : uint8_t {
   rendezvous,  // The message waits for its receive, and the send for the message to arrive.
 };
 
-inline Delivery delivery_of(const Protocol& protocol, int64_t bytes, SendMode mode) {
+inline Delivery delivery_of(const Protocol& protocol, int64_t bytes, SendMode mode, bool blocking) {
+  if (bytes >= protocol.isend_eager_below && !blocking)
+    return mode == SendMode::buffered ? Delivery::buffered : Delivery::rendezvous;
   bool returns =
       mode == SendMode::buffered || (bytes < protocol.detached_below && mode != SendMode::synchronous);
   if (!returns) return Delivery::rendezvous;
@@ -24,13 +26,15 @@ inline Delivery delivery_of(const Protocol& protocol, int64_t bytes, SendMode mo
 
 // Whether a message that waits for its receive learns of it by a request and an answer.
 inline bool has_handshake(const Protocol& protocol, int64_t bytes) {
-  return (protocol.handshake || protocol.send_buffer > 0) && bytes >= protocol.eager_below;
+  return (protocol.handshake || protocol.send_buffer > 0) &&
+         bytes >= std::min(protocol.eager_below, protocol.isend_eager_below);
 }
 
 // The latencies of one message.
 struct Crossings {
   double signal = 0;  // Of the request, and again of the answer. 0 without a handshake.
   double data = 0;
+  double eager = 0;  // Of the same data, if it is sent eagerly.
 };
 
 // When a message's transfer begins, and how long it then takes besides its time on the wire.
@@ -54,6 +58,7 @@ class Protocols {
     // Multiples of the route's latency.
     double signal_factor = 0;
     double data_factor = 1;
+    double eager_factor = 1;
     bool handshake = false;
     // The bytes that the links carry for it: all of them, and as LogGP counts, those of its data after the
     // first.
@@ -76,7 +81,8 @@ class Protocols {
 
   Crossings crossings(const Size& size, double route_latency) const {
     return {size.handshake ? route_latency * size.signal_factor + added_latency_ : 0,
-            route_latency * size.data_factor + added_latency_};
+            route_latency * size.data_factor + added_latency_,
+            route_latency * size.eager_factor + added_latency_};
   }
   // Of what has no data: word of a message to a probe, or the request of a get.
   double envelope_latency(const Protocol& protocol, double route_latency) const {

@@ -43,6 +43,7 @@ void scale_links(Network& network, const std::vector<HostId>& host_of_rank, cons
     latency += link.latency;
     bandwidth = std::min(bandwidth, link.bandwidth / load);
   }
+  if (source != destination) bandwidth /= settings.cards;
   const Protocol& protocol =
       source == destination && settings.within_host ? *settings.within_host : settings.network;
   double latency_factor =
@@ -79,6 +80,12 @@ struct Machine {
   std::vector<HostId> host_of_rank;
   Configuration configuration;
   std::string description;
+  node::Links node_links;
+
+  void add_node_links() {
+    const Settings& settings = configuration.settings;
+    if (settings.models_nodes) node_links = node::add_links(*network, host_of_rank, settings);
+  }
 };
 
 // Empty if `platform` is a file, which wins over a name.
@@ -109,6 +116,7 @@ Machine assume_cluster(BuiltinCluster cluster, const ScenarioOptions& options, c
   cluster.bandwidth = options.bandwidth.value_or(cluster.bandwidth);
   machine.network = make_builtin_cluster(cluster);
   machine.configuration = configure(profile, *machine.network, options.cfg, warnings);
+  machine.add_node_links();
   machine.description = fmt::format("{}: {}, {}, {} between nodes", cluster.name, describe_nodes(nodes),
                                     format_bandwidth(cluster.bandwidth), format_seconds(cluster.latency));
   return machine;
@@ -129,6 +137,7 @@ Machine load_machine(const ScenarioOptions& options, const ProfileChoice& profil
   if (machine.configuration.noisy)
     warnings.add("the platform was calibrated while its machine was too noisy to trust", options.platform);
   warn_of_shared_cores(machine.host_of_rank, network, warnings);
+  machine.add_node_links();
 
   machine.description = options.platform + ": " + describe_nodes(occupancy(machine.host_of_rank));
   if (options.latency || options.bandwidth) {
@@ -176,9 +185,12 @@ Scenario make_scenario(const ScenarioOptions& options, const TraceInfo& trace, W
   const Profile& profile = *configuration.profile;
   std::ranges::copy(options.algorithms, std::back_inserter(configuration.algorithms));
 
+  bool shares_hosts = configuration.settings.models_nodes && occupancy(machine.host_of_rank).most > 1;
   Scenario scenario{
       .platform = std::move(machine.network),
       .host_of_rank = std::make_shared<std::vector<HostId>>(std::move(machine.host_of_rank)),
+      .node_links = std::make_shared<node::Links>(std::move(machine.node_links)),
+      .shares_hosts = shares_hosts,
       .collectives = std::make_shared<collectives::Library>(profile.choose, configuration.algorithms),
       .settings = std::move(configuration.settings),
       .teams = std::make_shared<std::vector<Team>>(trace.teams),

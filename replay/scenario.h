@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "platform/platform.h"
+#include "replay/node/links.h"
 #include "replay/settings.h"
 #include "semantics/lowering.h"
 #include "support/warnings.h"
@@ -58,6 +59,8 @@ struct ScenarioOptions {
 struct Scenario {
   std::shared_ptr<const Platform> platform;
   std::shared_ptr<const std::vector<HostId>> host_of_rank;
+  std::shared_ptr<const node::Links> node_links = std::make_shared<node::Links>();
+  bool shares_hosts = false;  // Some host has several ranks, and the profile models what they share.
   std::shared_ptr<const Collectives> collectives;
   Settings settings;                               // With the options' work rate, jitter and eager limit.
   std::shared_ptr<const std::vector<Team>> teams;  // The trace's.

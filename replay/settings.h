@@ -42,6 +42,13 @@ struct SizeCosts {
   }
 };
 
+// Who must be inside MPI for a rendezvous to move.
+enum class Driver : uint8_t {
+  offloaded,   // Nobody: a card or a thread does it, and runs nonblocking collectives too.
+  receiver,    // It fetches the data, as by RDMA.
+  both_ranks,  // The receiver answers, and the sender then writes, as to a socket.
+};
+
 // How messages travel between two ranks.
 struct Protocol {
   SizeFactors latency_factor;    // smpi/lat-factor, by size with the envelope
@@ -51,8 +58,11 @@ struct Protocol {
   int64_t detached_below = 65536;
   // A smaller message leaves without waiting for its receive: smpi/async-small-thresh.
   int64_t eager_below = 0;
+  int64_t isend_eager_below = INT64_MAX;  // A lower limit on both, for sends that do not block.
   // A larger one finds its receive by a request and an answer. In SimGrid it knows at once.
   bool handshake = false;
+  Driver driver = Driver::offloaded;
+  double send_gap = 0;       // The least time from one of a rank's eager messages to its next.
   SizeCosts send_overhead;   // smpi/os
   SizeCosts isend_overhead;  // smpi/ois
   SizeCosts recv_overhead;   // smpi/or
@@ -67,7 +77,10 @@ struct Protocol {
   double send_load = 0;  // The share of its core that a rank loses while its messages are on the wire.
 
   // Up to `limit` bytes a message is sent eagerly, and above by rendezvous.
-  void set_eager_limit(int64_t limit) { eager_below = detached_below = limit + 1; }
+  void set_eager_limit(int64_t limit) {
+    eager_below = detached_below = limit + 1;
+    isend_eager_below = INT64_MAX;
+  }
 };
 
 // A host's own overheads, which replace the protocol's.
@@ -101,6 +114,13 @@ struct Settings {
   double crowded_overhead = 0;
   double crowded_efficiency = 1;  // The part of a core that ranks get while they compete for it.
 
+  // The ranks of a host share its memory and its cards, and talk through the first: node/links.h.
+  bool models_nodes = false;
+  std::optional<double> memory_bandwidth;  // Of a host, as STREAM measures it.
+  int64_t cache_bytes = 512 << 10;         // A program's message up to this size mostly stays in the caches.
+  int32_t cards = 1;                       // That make up a host's link. A message takes one.
+  double message_gap = 0;                  // The least time that a message takes of that link.
+
   double test_seconds = 1e-4;         // smpi/test
   double iprobe_seconds = 1e-4;       // smpi/iprobe
   bool grow_injected_times = true;    // smpi/grow-injected-times
@@ -116,6 +136,13 @@ struct Settings {
 
   // How long a sleep of `seconds` lasts.
   double sleep(double seconds) const { return seconds <= 0 ? 0 : std::max(seconds, precision); }
+
+  // The share of a message within a host that goes through its memory. A collective's buffers are far larger
+  // than its messages.
+  double share_in_memory(int64_t bytes, bool of_collective) const {
+    constexpr double share_of_cached = 0.125;
+    return of_collective || bytes > cache_bytes ? 1 : share_of_cached;
+  }
 
   // For a Step::Op::reduce or a Step::Op::copy.
   double seconds_to(Step::Op op, int64_t bytes) const {

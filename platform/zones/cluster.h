@@ -68,6 +68,7 @@ class Limiters {
 class Cluster : public Zone {
  public:
   bool route(uint32_t from, uint32_t to, Path& path) const final;
+  bool has_only_cables() const final { return true; }
 
  protected:
   // Adds the first `count` hosts of `spec`, with their loopbacks and limiters.

@@ -17,6 +17,7 @@ class Star final : public Zone {
   void attach_router(uint32_t member);
 
   bool route(uint32_t from, uint32_t to, Path& path) const override;
+  bool has_only_cables() const override { return true; }
 
  private:
   struct Spoke {

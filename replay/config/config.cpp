@@ -105,6 +105,7 @@ Configuration configure(const ProfileChoice& choice, const Platform& platform,
   if (const Property* selector = winners[&config::find_key("smpi/coll-selector")])
     explained(*selector, [&] { profile = &select_profile(*selector, choice, warnings); });
   Configuration result{profile, profile->defaults()};
+  use_transport(*profile, Transport::tcp, result.settings);
   config::Target target{result, profile == &simgrid_profile};
   for (auto [order, option] : ordered) {
     const config::Key& key = *order.second;

@@ -1,6 +1,6 @@
 #include "replay/config/keys.h"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
@@ -172,6 +172,28 @@ double parse_share(Value value) {
   return share;
 }
 
+template <typename Enum>
+Enum parse_name(Value value, std::initializer_list<Value> names) {
+  const Value* found = std::ranges::find(names, lower_case(value));
+  if (found == names.end())
+    throw InputError(fmt::format("'{}' is not one of {}", value, fmt::join(names, ", ")));
+  return static_cast<Enum>(found - names.begin());
+}
+
+Driver parse_driver(Value value) {
+  return parse_name<Driver>(value, {"offloaded", "receiver", "both-ranks"});
+}
+
+void set_transport(Value value, Target& target) {
+  use_transport(*target.result.profile, parse_name<Transport>(value, {"tcp", "ucx", "psm2", "ofi"}),
+                target.result.settings);
+}
+
+// From messages a second.
+double parse_gap(Value value) {
+  return lower_case(value) == "unlimited" ? 0 : 1 / above_zero(parse_number(value));
+}
+
 // SimGrid's other algorithms are not ours, even where the names agree.
 Apply pick_algorithm(const std::string& collective, const Names& same) {
   return [=](Value value, Target& target) {
@@ -189,6 +211,7 @@ void add_simgrid_keys(std::vector<Key>& keys) {
   const Names alltoalls = {{"basic_linear", "linear"}, {"pair", "exchange"}, {"bruck", "bruck"}};
   keys = {
       {"network/model", on_command_line(set_network_model, [](Value value) { return value == "SMPI"; })},
+      {"ti/transport", set_transport},  // Before the limits that may replace its own.
       {"surf/precision", on_command_line(set(&Settings::precision, parse_seconds),
                                          [](Value value) { return parse_seconds(value) == 1e-9; })},
       {"network/weight-S", set(&Settings::weight_s, parse_bytes)},
@@ -259,6 +282,10 @@ void add_own_keys(std::vector<Key>& keys) {
        {"ti/crowded-overhead", beyond_simgrid(set(&Settings::crowded_overhead, parse_positive))},
        {"ti/crowded-efficiency", beyond_simgrid(set(&Settings::crowded_efficiency, parse_efficiency))},
        {"ti/ordered-messages", beyond_simgrid(set(&Settings::ordered_messages, parse_switch))},
+       {"ti/memory-bandwidth", beyond_simgrid(set(&Settings::memory_bandwidth, parse_positive_bandwidth))},
+       {"ti/cache-size", beyond_simgrid(set(&Settings::cache_bytes, parse_size))},
+       {"ti/cards", beyond_simgrid(set(&Settings::cards, parse_count))},
+       {"ti/node-message-rate", beyond_simgrid(set(&Settings::message_gap, parse_gap))},
        {"ti/jitter", beyond_simgrid(set(&Settings::jitter, parse_share))},
        {"ti/work-rate", set(&Settings::work_rate, parse_positive)},
        {"ti/reduce-rate", beyond_simgrid(set(&Settings::reduce_seconds_per_byte, seconds_per_byte))},
@@ -274,6 +301,9 @@ void add_own_keys(std::vector<Key>& keys) {
   add_protocol_key(keys, "bw-factor", &Protocol::bandwidth_factor, parse_bandwidth_factors);
   add_protocol_key(keys, "send-is-detached-thresh", &Protocol::detached_below, parse_size);
   add_protocol_key(keys, "async-small-thresh", &Protocol::eager_below, parse_size);
+  add_protocol_key(keys, "isend-thresh", &Protocol::isend_eager_below, parse_size);
+  add_protocol_key(keys, "progress", &Protocol::driver, parse_driver);
+  add_protocol_key(keys, "rank-message-rate", &Protocol::send_gap, parse_gap);
   add_protocol_key(keys, "os", &Protocol::send_overhead, parse_costs);
   add_protocol_key(keys, "ois", &Protocol::isend_overhead, parse_costs);
   add_protocol_key(keys, "or", &Protocol::recv_overhead, parse_costs);

@@ -19,12 +19,6 @@ std::vector<HostId> repeated(std::vector<HostId> slots, Rank ranks) {
   return slots;
 }
 
-std::vector<int32_t> ranks_on_each_host(const std::vector<HostId>& host_of_rank) {
-  std::vector<int32_t> counts(host_of_rank.empty() ? 0 : std::ranges::max(host_of_rank) + 1);
-  for (HostId host : host_of_rank) ++counts[host];
-  return counts;
-}
-
 HostId find_host(const Platform& platform, const HostfileEntry& entry, const std::string& path) {
   if (std::optional<HostId> host = platform.find_host(entry.name)) return *host;
   std::vector<std::string> names;
@@ -67,6 +61,12 @@ std::vector<HostId> place_by_hostfile(Rank ranks, const std::string& path, const
     slots.resize(std::min<size_t>(slots.size() + entry.slots, ranks), host);
   }
   return repeated(std::move(slots), ranks);
+}
+
+std::vector<int32_t> ranks_on_each_host(const std::vector<HostId>& host_of_rank) {
+  std::vector<int32_t> counts(host_of_rank.empty() ? 0 : std::ranges::max(host_of_rank) + 1);
+  for (HostId host : host_of_rank) ++counts[host];
+  return counts;
 }
 
 Occupancy occupancy(const std::vector<HostId>& host_of_rank) {

@@ -18,6 +18,9 @@ std::vector<HostId> place_by_name(Rank ranks, const Platform& platform);
 // With no platform, hosts are numbered as the file first names them. Throws InputError for an unknown host.
 std::vector<HostId> place_by_hostfile(Rank ranks, const std::string& path, const Platform* platform);
 
+// Up to the last host that has one.
+std::vector<int32_t> ranks_on_each_host(const std::vector<HostId>& host_of_rank);
+
 struct Occupancy {
   uint32_t hosts = 0;  // That have a rank.
   int32_t fewest = 0;  // Ranks on one of those.

@@ -54,6 +54,12 @@ template <class M>
   RankState& rank = model.lanes.of(lane.rank);
   switch (instruction.op) {
     case Op::sleep: return model.delay(lane, Activity::sleep, lane.clock + instruction.seconds);
+    case Op::copy:
+    case Op::reduce: {
+      Step::Op work = instruction.op == Op::copy ? Step::Op::copy : Step::Op::reduce;
+      return model.use_memory(lane, instruction.bytes, model.settings.seconds_to(work, instruction.bytes));
+    }
+    case Op::polled: model.polled(rank, instruction.level); return true;
     case Op::one_sided:
       if (Post* post = begin_post(model, lane, instruction)) begin_one_sided(model, lane, post);
       return true;
@@ -66,9 +72,9 @@ template <class M>
     case Op::release:
       rank.requests.take(instruction.selection(), [&](Post* post) { model.posts.let_go(post); });
       return true;
-    case Op::test: return begin_test(model, rank, instruction);
+    case Op::test: model.polled(rank, 1); return begin_test(model, rank, instruction);
     case Op::test_look: return end_test(model, rank);
-    case Op::poll_work: return poll_work(model, rank);
+    case Op::poll_work: model.polled(rank, 1); return poll_work(model, rank);
     case Op::poll_look: poll_look(model, rank, instruction); return true;
     case Op::poll_rest: return poll_rest(model, rank);
     case Op::next_page: translate_next_page(model, lane); return true;

@@ -18,6 +18,9 @@ enum class Op : uint8_t {
   compute,   // seconds
   sleep,     // seconds
   overhead,  // seconds
+  copy,      // bytes: a collective's work that needs its share of the host's memory
+  reduce,    // likewise
+  polled,    // level: how many polls of a recording have found nothing
 
   send,       // keep, traits, peer, tag, request, bytes
   recv,       // likewise; a probe too
@@ -57,11 +60,12 @@ inline constexpr uint16_t instant = 1 << 6;             // A probe that sees a s
 inline constexpr uint16_t one_sided = 1 << 7;           // With is_send a put, without it a get.
 inline constexpr uint16_t acknowledged = 1 << 8;  // A put that completes when word of its arrival is back.
 // These only a Post has.
-inline constexpr uint16_t complete = 1 << 10;     // Post::done is known.
-inline constexpr uint16_t arrived = 1 << 11;      // Post::arrival is final.
-inline constexpr uint16_t tested = 1 << 12;       // A test has found it complete, and left it in its queue.
-inline constexpr uint16_t background = 1 << 13;   // Stands for the end of another lane.
-inline constexpr uint16_t within_host = 1 << 14;  // A receive whose message came by that protocol.
+inline constexpr uint16_t in_memory = 1 << 9;    // No message: it stands for a lane's Op::copy or Op::reduce.
+inline constexpr uint16_t complete = 1 << 10;    // Post::done is known.
+inline constexpr uint16_t arrived = 1 << 11;     // Post::arrival is final.
+inline constexpr uint16_t tested = 1 << 12;      // A test has found it complete, and left it in its queue.
+inline constexpr uint16_t background = 1 << 13;  // Stands for the end of another lane.
+inline constexpr uint16_t within_host = 1 << 14;     // A receive whose message came by that protocol.
 inline constexpr uint16_t costs_receiver = 1 << 15;  // A receive that owes the receive overhead.
 }  // namespace trait
 

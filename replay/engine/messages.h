@@ -55,7 +55,7 @@ TI_INLINE bool begin_send(M& model, Lane& lane, Post* send) {
   model.reserve(lane, *send);
   if (send->is(trait::eager))
     begin_transfer(model, send,
-                   [&](const Crossings& crossings) { return Start{send->posted, crossings.data}; });
+                   [&](const Crossings& crossings) { return Start{send->posted, crossings.eager}; });
   return model.send(lane, send);
 }
 

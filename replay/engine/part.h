@@ -76,6 +76,10 @@ concept Model =
       // Lets time pass: until then, or for so many seconds of compute.
       { model.delay(lane, Activity::overhead, time) } -> std::same_as<bool>;
       { model.compute(lane, time) } -> std::same_as<bool>;
+      // Takes the bytes through the host's memory, which needs that time if no other rank does the same.
+      { model.use_memory(lane, int64_t{}, time) } -> std::same_as<bool>;
+      // The lane has looked at the network so many times, without blocking.
+      model.polled(lane, int64_t{});
       // Holds the lane until nothing earlier can happen anywhere. The flag says that it posts a wildcard.
       { model.in_turn(lane, true) } -> std::same_as<bool>;
       // Calls offer() or receive() with the post, now or in its turn, in the part that has its receiver.

@@ -61,8 +61,10 @@ class Posts {
     assert(post->holders > 0 && "a post is let go once by each holder");
     if (--post->holders != 0) return;
     if (reporter_ != nullptr) reporter_->unclaimed(*post);
-    free_.push_back(post);
+    give_back(post);
   }
+  // For what allocate() gave.
+  TI_INLINE void give_back(Post* post) { free_.push_back(post); }
 
   // The lanes that can go on. The model takes them from here, in the order that suits it.
   std::vector<Lane*> runnable;

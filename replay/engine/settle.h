@@ -26,6 +26,7 @@ inline void sort_by_end(std::span<Post*> ended) {
 template <class M, size_t extent>
 [[gnu::noinline]] bool take_messages(M& model, Lane& lane, std::span<Post*, extent> ended) {
   lane.awaited.clear();
+  model.polled(lane, 1);
   if (extent != 1)
     for (Post* post : ended) prefetch<sizeof(Post)>(post);
   for (Post* post : ended) {

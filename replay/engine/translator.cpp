@@ -76,7 +76,9 @@ class FullTranslator final : public Translator<Storer, semantics::Primitives> {
       case Kind::init: return out.put({Op::mark_init});
       case Kind::finalize: static_cast<RankState&>(lane_).finalized = true; return;
       case Kind::phase: return out.put({.op = Op::mark_phase, .level = action_.level});
-      case Kind::poll: part_.tally.counts.timing_dependent_calls += action_.send.count; return;
+      case Kind::poll:
+        part_.tally.counts.timing_dependent_calls += action_.send.count;
+        return out.put({.op = Op::polled, .level = action_.send.count});
       case Kind::unmodelled:
         ++part_.tally.counts.unmodelled_calls;
         return warn(with_label("is not modelled, and takes no time in the prediction"));

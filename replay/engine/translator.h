@@ -31,7 +31,11 @@ class Translator : public Base {
   }
 
   TI_INLINE void handle(Step::Op op, int64_t bytes) {
-    spend(Op::overhead, part_.settings.seconds_to(op, bytes));
+    double seconds = part_.settings.seconds_to(op, bytes);
+    if (part_.job.nodes.competes_for_memory(lane_.rank, bytes, seconds))
+      out.put({.op = op == Step::Op::copy ? Op::copy : Op::reduce, .bytes = bytes});
+    else
+      spend(Op::overhead, seconds);
   }
 
   TI_INLINE void send(const semantics::Transfer& message) {
@@ -43,7 +47,7 @@ class Translator : public Base {
       traits |= trait::internal;
     if (message.peer != proc_null) {
       const Protocol& protocol = protocols.between(lane_.rank, message.peer);
-      Delivery delivery = delivery_of(protocol, message.bytes, message.mode);
+      Delivery delivery = delivery_of(protocol, message.bytes, message.mode, message.keep == Keep::awaited);
       traits |= delivery == Delivery::eager      ? trait::eager
                 : delivery == Delivery::buffered ? trait::buffered
                                                  : 0;

@@ -50,6 +50,15 @@ class Connections {
     return wait;
   }
 
+  // How long a message waits for the gap after its sender's last. One that needs less of the wire than `gap`
+  // leaves such a gap itself.
+  double wait_for_gap(Rank sender, double seconds, double gap, double now) {
+    if (static_cast<size_t>(sender) >= gap_ends_.size()) gap_ends_.resize(sender + 1);
+    double wait = std::max(gap_ends_[sender] - now, 0.0);
+    if (seconds < gap) gap_ends_[sender] = now + wait + gap;
+    return wait;
+  }
+
  private:
   struct Mix {
     size_t operator()(uint64_t pair) const { return pair * 0x9e3779b97f4a7c15 >> 32; }
@@ -61,6 +70,7 @@ class Connections {
 
   tsl::robin_map<uint64_t, FlowId, Mix> last_of_pair_;
   std::vector<FlowId> next_;
+  std::vector<double> gap_ends_;
   tsl::robin_map<Rank, double> connected_at_;
   tsl::robin_map<Rank, double> queue_empty_at_;
 };

@@ -6,6 +6,7 @@
 
 #include "replay/engine/executor.h"
 #include "replay/flow/network.h"
+#include "replay/flow/progress.h"
 #include "replay/flow/send_load.h"
 #include "replay/flow/streams.h"
 #include "replay/node/shared_cores.h"
@@ -25,7 +26,8 @@ class FlowModel : public Part {
       : Part(job, 0, job.trace.info().ranks),
         network_(job.scenario),
         cores_(job.nodes),
-        streams_(*this, settings, lanes.end()) {}
+        streams_(*this, settings, lanes.end()),
+        progress_(settings, lanes) {}
 
   void simulate() {
     while (true) {
@@ -49,13 +51,10 @@ class FlowModel : public Part {
 
   TI_INLINE void carry(Post* post, const Protocols::Size& size) {
     if (streams_.carries(post)) return streams_.matched(post, now_);
-    const Protocol& protocol = *size.protocol;
-    const Path& path = network_.path(way_of(*post));
-    post->latency += wait_to_connect(*post, protocol);
-    // A request may have been on its way for a while.
-    double latency = post->ready < now_ ? post->latency - (now_ - post->ready) : post->latency;
-    double amount = go_on_wire(post, protocol, path, size.amount, latency);
-    launch_on(path, {post, way_of(*post)}, protocol.one_queue && post->is(trait::eager), amount, latency);
+    post->latency += wait_to_connect(*post, *size.protocol);
+    if (progress_.in_use() && !post->is(trait::eager | trait::one_sided))
+      return carry_if_attended(post, size);
+    set_out(post, size, latency_left(*post));
   }
 
   TI_INLINE bool delay(Lane& lane, Activity activity, double until) {
@@ -70,9 +69,31 @@ class FlowModel : public Part {
   }
 
   bool compute(Lane& lane, double seconds) {
+    if (progress_.in_use() && !lane.background && progress_.begins_compute(lane.rank))
+      attend(lane.rank, true);
     seconds = send_load_.stretch(lane.rank, now_, seconds);
     if (job.nodes.competes(lane.rank, Activity::compute)) return compete(lane, Activity::compute, seconds);
     return delay(lane, Activity::compute, lane.clock + seconds);
+  }
+
+  bool use_memory(Lane& lane, int64_t bytes, double seconds) {
+    if (job.nodes.competes(lane.rank, Activity::overhead))
+      return delay(lane, Activity::overhead, lane.clock + seconds);
+    Post* work = posts.allocate();
+    work->traits = trait::in_memory;
+    work->waiter = &lane;
+    work->partner = nullptr;
+    lane.activity = Activity::overhead;
+    auto amount = static_cast<double>(bytes);
+    network_.launch({work, {lane.rank, lane.rank}}, network_.path_of_work(lane.rank, amount / seconds),
+                    amount, 0, now_);
+    return false;
+  }
+
+  TI_INLINE void polled(Lane& lane, int64_t polls) {
+    if (!progress_.in_use() || lane.background) return;
+    attend(lane.rank, false);
+    if (polls > 1) progress_.polls_throughout_next_compute(lane.rank);
   }
 
   static bool in_turn(Lane& /*lane*/, bool /*for_wildcard*/) { return true; }
@@ -98,6 +119,27 @@ class FlowModel : public Part {
     return protocols.between(post.source, post.destination);
   }
 
+  TI_INLINE const Path& path_of(const Post& post, Way way) {
+    if (!network_.is_through_memory(way)) return network_.path(way);
+    return network_.path_through_memory(way, settings.share_in_memory(post.bytes, post.is(trait::internal)));
+  }
+
+  // A request may have been on its way for a while.
+  double latency_left(const Post& post) const {
+    return post.ready < now_ ? post.latency - (now_ - post.ready) : post.latency;
+  }
+
+  TI_INLINE void set_out(Post* post, const Protocols::Size& size, double latency) {
+    const Protocol& protocol = *size.protocol;
+    const Path& path = path_of(*post, way_of(*post));
+    double amount = std::max(size.amount, path.least_amount);
+    if (protocol.send_gap > 0 && post->is(trait::eager))
+      latency += network_.connections().wait_for_gap(post->source, path.seconds_alone(amount),
+                                                     protocol.send_gap, now_);
+    amount = go_on_wire(post, protocol, path, amount, latency);
+    launch_on(path, {post, way_of(*post)}, protocol.one_queue && post->is(trait::eager), amount, latency);
+  }
+
   bool compete(Lane& lane, Activity activity, double seconds) {
     lane.activity = activity;
     cores_.start(&lane, job.nodes.group_of(lane.rank), job.nodes.work(activity, seconds), now_);
@@ -113,11 +155,13 @@ class FlowModel : public Part {
 
   void run_lanes() {
     auto wake = [this](Lane* lane) __attribute__((always_inline)) {
+      if (progress_.in_use() && !may_wake(*lane)) return;
       if (lane->activity != Activity::blocked)
         lanes.spend(*lane, std::exchange(lane->activity, Activity::blocked), now_);
       if (streams_.in_use() && lane->settling) streams_.woke(lane->rank, now_);
       engine::run(*this, *lane);
       if (streams_.in_use() && lane->activity != Activity::overhead) streams_.left_its_calls(lane->rank);
+      if (progress_.in_use() && !lane->background && progress_.attends(lane->rank)) attend(lane->rank, true);
     };
     // Running a lane can wake others.
     while (!posts.runnable.empty()) {
@@ -168,9 +212,69 @@ class FlowModel : public Part {
   }
 
   TI_INLINE void end_flow(Post* post) {
+    if (post->is(trait::in_memory)) [[unlikely]] {
+      posts.runnable.push_back(post->waiter);
+      return posts.give_back(post);
+    }
     if (streams_.carries(post)) return ended_legs_.push_back(post);
     leave_buckets(*post);
     arrive(*this, post, now_);
+  }
+
+  // Progress.
+
+  // False if the send has stalled until the rank attends. A rank with other threads may do so at any time.
+  bool is_attended_by(Rank rank, Post* send, double not_before) {
+    Driver least = rank == send->destination ? Driver::receiver : Driver::both_ranks;
+    if (protocol_of(*send).driver < least || has_threads || progress_.attends(rank)) return true;
+    progress_.stall(rank, {send, nullptr, not_before});
+    return false;
+  }
+
+  Crossings crossings_of(const Post& send) {
+    return protocols.crossings(protocols.size(protocol_of(send), send.bytes), network_.latency(way_of(send)));
+  }
+
+  // While a send is stalled, its `arrival` is when its data could reach the links.
+  [[gnu::noinline]] void carry_if_attended(Post* send, const Protocols::Size& size) {
+    send->arrival = now_ + latency_left(*send);
+    Crossings crossings = crossings_of(*send);
+    double asked = send->posted + crossings.signal;
+    // A receiver that has read the request answers it in the receive call.
+    bool answered = progress_.has_attended_since(send->destination, asked) ||
+                    is_attended_by(send->destination, send, asked);
+    if (answered && is_attended_by(send->source, send, send->arrival - crossings.data))
+      set_out(send, size, latency_left(*send));
+  }
+
+  void resume(Post* send, Rank attending) {
+    if (streams_.carries(send)) return streams_.go_on(send, now_);
+    Crossings crossings = crossings_of(*send);
+    bool answers = attending == send->destination;
+    double latency = std::max(latency_left(*send), crossings.data + (answers ? crossings.signal : 0));
+    if (send->arrival > now_ + latency * (1 + 1e-9)) latency = send->arrival - now_;
+    send->arrival = now_ + latency;
+    if (!answers || send->source == attending ||
+        is_attended_by(send->source, send, send->arrival - crossings.data))
+      set_out(send, protocols.size(protocol_of(*send), send->bytes), latency);
+  }
+
+  void attend(Rank rank, bool stays) {
+    progress_.attend(rank, now_, stays, [&](const Progress::Stalled& stalled) {
+      if (stalled.send != nullptr) return resume(stalled.send, rank);
+      stalled.lane->activity = Activity::overhead;
+      posts.runnable.push_back(stalled.lane);
+    });
+  }
+
+  // False if a nonblocking collective has to wait for its rank before it takes its next step.
+  bool may_wake(Lane& lane) {
+    if (!lane.background) progress_.woke(lane.rank);
+    if (!lane.background || !lane.settling || lane.activity != Activity::blocked ||
+        settings.network.driver == Driver::offloaded || has_threads || progress_.attends(lane.rank))
+      return true;
+    progress_.stall(lane.rank, {nullptr, &lane});
+    return false;
   }
 
   // The rest is what calibration adds.
@@ -178,9 +282,7 @@ class FlowModel : public Part {
   void begin_stream(Post* send) {
     const Protocol& protocol = protocol_of(*send);
     if (protocol.send_buffer <= 0 || !has_handshake(protocol, send->bytes)) return;
-    Crossings crossings =
-        protocols.crossings(protocols.size(protocol, send->bytes), network_.latency(way_of(*send)));
-    streams_.request(send, crossings, wait_to_connect(*send, protocol));
+    streams_.request(send, crossings_of(*send), wait_to_connect(*send, protocol));
   }
 
   double wait_to_connect(const Post& post, const Protocol& protocol) {
@@ -200,7 +302,7 @@ class FlowModel : public Part {
 
   void leave_buckets(const Post& post) {
     if (network_.buckets().in_use() && protocol_of(post).burst > 0)
-      network_.buckets().end(network_.path(way_of(post)), now_);
+      network_.buckets().end(path_of(post, way_of(post)), now_);
   }
 
   TI_INLINE void launch_on(const Path& path, const Flow& flow, bool queued, double amount, double latency) {
@@ -212,11 +314,11 @@ class FlowModel : public Part {
   // For streams.
   double bytes_to_carry(Post* send, double latency) {
     const Protocol& protocol = protocol_of(*send);
-    return go_on_wire(send, protocol, network_.path(way_of(*send)),
+    return go_on_wire(send, protocol, path_of(*send, way_of(*send)),
                       protocols.size(protocol, send->bytes).amount, latency);
   }
   void launch(Post* send, Way way, double amount, double latency) {
-    launch_on(network_.path(way), {send, way}, protocol_of(*send).one_queue, amount, latency);
+    launch_on(path_of(*send, way), {send, way}, protocol_of(*send).one_queue, amount, latency);
   }
 
   double now_ = 0;
@@ -224,6 +326,7 @@ class FlowModel : public Part {
   Network<Post*> network_;
   node::SharedCores<Lane*> cores_;
   Streams<FlowModel> streams_;
+  Progress progress_;
   SendLoad send_load_;
   TimeHeap<Lane*> timers_;
   std::vector<Post*> ended_legs_;

@@ -21,6 +21,7 @@ class Network {
 
   explicit Network(const Scenario& scenario)
       : host_of_rank_(scenario.host_of_rank->data()),
+        node_links_(scenario.node_links->memory_of_host.empty() ? nullptr : scenario.node_links.get()),
         ordered_(scenario.settings.ordered_messages),
         paths_(scenario),
         sharing_(scenario.platform->links(), scenario.bandwidth_scale,
@@ -30,6 +31,17 @@ class Network {
   double latency(Way way) { return paths_.latency(host_of_rank_[way.from], host_of_rank_[way.to]); }
   // Valid until the next question about another way.
   const Path& path(Way way) { return paths_.find(host_of_rank_[way.from], host_of_rank_[way.to]); }
+  bool is_through_memory(Way way) const {
+    HostId host = host_of_rank_[way.from];
+    return node_links_ != nullptr && host == host_of_rank_[way.to] &&
+           node_links_->memory(host) != node::Links::none;
+  }
+  const Path& path_through_memory(Way way, double share) {
+    return paths_.within(host_of_rank_[way.to], way.to, share);
+  }
+  const Path& path_of_work(Rank rank, double rate) {
+    return paths_.through_memory(host_of_rank_[rank], rate);
+  }
   Buckets& buckets() { return buckets_; }
   Connections& connections() { return connections_; }
 
@@ -78,7 +90,8 @@ class Network {
 
  private:
   const HostId* host_of_rank_;
-  bool ordered_;  // Flows on one way move in single file.
+  const node::Links* node_links_;  // Null if there are none.
+  bool ordered_;                   // Flows on one way move in single file.
   size_t under_way_ = 0;
   PathFinder paths_;
   Sharing sharing_;

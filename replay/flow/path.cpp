@@ -31,10 +31,26 @@ void PathFinder::add_load(LinkId link, double load) {
   path_.demand.weights.push_back({link, load});
 }
 
+const Path& PathFinder::within(HostId host, Rank receiver, double share_in_memory) {
+  LinkId core = scenario_.node_links->core_of_rank[receiver];
+  LinkId memory = scenario_.node_links->memory(host);
+  local_.demand.weights.assign({{core, 1}, {memory, share_in_memory}});
+  local_.demand.cap_level = never;
+  local_.demand.ceiling = std::min(bandwidth(core), bandwidth(memory) / share_in_memory);
+  return local_;
+}
+
+const Path& PathFinder::through_memory(HostId host, double rate) {
+  LinkId memory = scenario_.node_links->memory(host);
+  local_.demand.weights.assign({{memory, 1}});
+  local_.demand.cap_level = rate;
+  local_.demand.ceiling = std::min(rate, bandwidth(memory));
+  return local_;
+}
+
 const Path& PathFinder::work_out(HostId source, HostId destination) {
   if (std::exchange(ends_of_path_, {source, destination}) == std::pair(source, destination)) return path_;
   const Settings& settings = scenario_.settings;
-  auto bandwidth = [&](LinkId link) { return links_[link].bandwidth * scenario_.bandwidth_scale; };
   Demand& demand = path_.demand;
   demand.weights.clear();
   double latency = 0;
@@ -52,6 +68,9 @@ const Path& PathFinder::work_out(HostId source, HostId destination) {
 
   path_.penalty = 1;
   double cap = settings.tcp_gamma > 0 ? narrowest : never;
+  if (source != destination && settings.cards > 1) cap = narrowest / settings.cards;
+  path_.least_amount =
+      source != destination && settings.message_gap > 0 ? narrowest * settings.message_gap : 0;
   if (path_.latency > 0) {
     path_.penalty = path_.latency;
     for (LinkId link : route_) path_.penalty += settings.weight_s / bandwidth(link);

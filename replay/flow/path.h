@@ -11,6 +11,7 @@ namespace ti::flow {
 struct Path {
   double latency = 0;
   double penalty = 1;
+  double least_amount = 0;  // A shorter message takes as much of the cards as this many bytes.
   Demand demand;
 
   double seconds_alone(double amount) const { return amount * penalty / demand.ceiling; }
@@ -33,7 +34,13 @@ class PathFinder {
     return uniform_;
   }
 
+  // For a message on a host that has a link for its memory, of which it loads that with a share.
+  const Path& within(HostId host, Rank receiver, double share_in_memory);
+  // For work on that memory, which one core does at `rate`.
+  const Path& through_memory(HostId host, double rate);
+
  private:
+  double bandwidth(LinkId link) const { return links_[link].bandwidth * scenario_.bandwidth_scale; }
   const Path& work_out(HostId source, HostId destination);
   const std::vector<LinkId>& route(HostId source, HostId destination);
   void add_load(LinkId link, double load);
@@ -44,6 +51,7 @@ class PathFinder {
   // A message asks twice, so the latest answer is kept.
   std::pair<HostId, HostId> ends_of_path_ = {-1, -1};
   Path path_;
+  Path local_;
   // Where all routes are alike: one path, and which link each of its weights is on.
   Path uniform_;
   std::vector<Hop> uniform_hops_;

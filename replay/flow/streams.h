@@ -47,21 +47,30 @@ class Streams {
 
   void flow_ended(Post* send, const engine::Lane& receiver, double now) {
     Stream& stream = streams_.at(send);
-    if (stream.leg == Leg::answer) return begin_data(send, stream, now);
-    if (stream.leg == Leg::data)
-      return stream.pieces > 0 ? send_piece(send, stream, 0, now) : deliver(send, now);
+    if (stream.leg == Leg::data && stream.pieces == 0) return deliver(send, now);
+    if (stream.leg != Leg::request) {
+      if (model_.is_attended_by(send->source, send, now)) go_on(send, now);
+      return;
+    }
     stream.leg = Leg::asked;
     stream.asked_at = now;
     if (send->partner == nullptr) return;
     receiver.activity == Activity::overhead ? receivers_[send->destination].unread.push_back(send)
-                                            : answer(send);
+                                            : answer_if_attended(send);
+  }
+
+  // The rank that the stream's next leg needs is inside MPI.
+  void go_on(Post* send, double now) {
+    Stream& stream = streams_.at(send);
+    if (stream.leg == Leg::asked) return answer(send);
+    stream.leg == Leg::answer ? begin_data(send, stream, now) : send_piece(send, stream, 0, now);
   }
 
   void woke(Rank rank, double now) { receivers_[rank].last_blocked = now; }
 
-  // The rank blocks, computes or ends. Progress is ideal, so its peers need not wait for it any longer.
+  // The rank blocks, computes or ends.
   void left_its_calls(Rank rank) {
-    for (Post* send : receivers_[rank].unread) answer(send);
+    for (Post* send : receivers_[rank].unread) answer_if_attended(send);
     receivers_[rank].unread.clear();
   }
 
@@ -85,6 +94,10 @@ class Streams {
     double last_blocked = -1;
     std::vector<Post*> unread;  // Matched requests that it has yet to answer.
   };
+
+  void answer_if_attended(Post* send) {
+    if (model_.is_attended_by(send->destination, send, 0)) answer(send);
+  }
 
   void answer(Post* send) {
     Stream& stream = streams_.at(send);

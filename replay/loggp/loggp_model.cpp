@@ -7,6 +7,9 @@
 // A wildcard or a test is different: what it finds depends on what all ranks have done by its time. Such a
 // lane waits its *turn*. When nothing at all can run, which is the same state however the ranks are split,
 // the earliest turn is taken. While a rank has a wildcard posted, messages to it wait their turns too.
+//
+// The ranks of a host share its cards and its memory. What needs those is collected until nothing can run,
+// and then booked in the order of time. So this too does not depend on how the ranks are split.
 
 #include "replay/loggp/loggp_model.h"
 
@@ -14,6 +17,7 @@
 #include <tuple>
 
 #include "replay/engine/executor.h"
+#include "replay/loggp/calendar.h"
 #include "replay/loggp/mail.h"
 #include "replay/loggp/network.h"
 #include "support/error.h"
@@ -47,23 +51,33 @@ struct Turn {
   bool operator<(const Turn& other) const { return key() > other.key(); }
 };
 
-Rank first_of_part(int64_t ranks, int part, int parts) {
-  return static_cast<Rank>((ranks * part + parts - 1) / parts);
-}
+// A message, or else a lane's work in memory, that needs `seconds` of what its host shares.
+struct Booking {
+  double start;
+  Rank rank;
+  uint32_t order;
+  double seconds;
+  bool on_card;
+  Post* post;
+  Lane* lane;
+  double end;
+
+  auto key() const { return std::tuple(start, rank, seconds, order); }
+};
 
 class LogGpModel : public Part {
  public:
   static constexpr bool in_time_order = false;
   static constexpr bool limits_receivers = true;
 
-  LogGpModel(const Job& job, int part, int parts, Exchange* exchange)
-      : Part(job, first_of_part(job.trace.info().ranks, part, parts),
-             first_of_part(job.trace.info().ranks, part + 1, parts)),
+  LogGpModel(const Job& job, const Split& split, int part, Exchange* exchange)
+      : Part(job, split.first_of(part), split.first_of(part + 1)),
         network_(job.scenario),
         is_crowded_(job.nodes.any_crowded()),
+        shares_hosts_(job.scenario.shares_hosts),
         lane_states_(lanes.ranks().size()),
         exchange_(exchange),
-        mail_(*this, parts, exchange) {
+        mail_(*this, split, exchange) {
     // The lane woken last runs first, while its messages are in the cache.
     std::ranges::reverse(posts.runnable);
   }
@@ -76,12 +90,14 @@ class LogGpModel : public Part {
       std::optional<double> verdict = exchange_ != nullptr ? exchange_->idle(vote) : vote;
       if (!verdict) continue;
       if (*verdict == vote_to_stop || *verdict == vote_to_end) return *verdict == vote_to_end;
-      if (*verdict == vote_to_unpark)
+      if (*verdict == vote_to_unpark) {
         posts.runnable.swap(parked_);
-      else if (*verdict == vote_for_threads)
+        book_all();
+      } else if (*verdict == vote_for_threads) {
         let_other_threads_go_on(*this, 0);
-      else
+      } else {
         take_turns(*verdict);
+      }
     }
   }
 
@@ -91,11 +107,19 @@ class LogGpModel : public Part {
   TI_INLINE void reserve(Lane& lane, Post& post) {
     const Protocols::Size& size =
         protocols.size(protocols.between(post.source, post.destination), post.bytes);
-    post.wire = size.after_first * network_.route(post.source, post.destination).seconds_per_byte;
-    post.arrival = network_.send(lane_states_[lane.number].port, post.posted, post.wire);
+    const Network::Route& route = network_.route(post.source, post.destination);
+    post.wire = size.after_first * route.seconds_per_byte;
+    double least_gap =
+        post.is(trait::eager) ? std::max(size.protocol->send_gap, route.least_shared_seconds) : 0;
+    post.arrival = network_.send(lane_states_[lane.number].port, post.posted, post.wire, least_gap);
+    if (shares_hosts_) ask_for_host(lane, post, route, size.after_first);
   }
 
   TI_INLINE void carry(Post* post, const Protocols::Size& /*size*/) {
+    if (!shares_hosts_ || !post->is(trait::eager | trait::one_sided)) move(post);
+  }
+
+  TI_INLINE void move(Post* post) {
     double arrival = std::max(post->arrival, post->ready + post->wire) + post->latency;
     if (!post->is(trait::detached | trait::one_sided) && !lanes.holds(post->source))
       mail_.answer(post, arrival);
@@ -118,6 +142,17 @@ class LogGpModel : public Part {
 
   bool compute(Lane& lane, double seconds) { return delay(lane, Activity::compute, lane.clock + seconds); }
 
+  bool use_memory(Lane& lane, int64_t bytes, double seconds) {
+    LinkId memory = job.scenario.node_links->memory(protocols.host_of(lane.rank));
+    double shared = static_cast<double>(bytes) / job.scenario.platform->links()[memory].bandwidth;
+    bookings_.push_back(
+        {lane.clock, lane.rank, next_order(), shared, false, nullptr, &lane, lane.clock + seconds});
+    return false;
+  }
+
+  // A rendezvous needs no rank to be inside MPI.
+  static void polled(Lane& /*lane*/, int64_t /*polls*/) {}
+
   bool in_turn(Lane& lane, bool for_wildcard) {
     if (std::exchange(lane_states_[lane.number].in_turn, false)) return true;
     turns_.push({lane.clock, lane.rank, 0, nullptr, &lane, for_wildcard});
@@ -132,12 +167,7 @@ class LogGpModel : public Part {
   TI_INLINE bool send(Lane& lane, Post* send) {
     bool returns = send->is(trait::detached);
     warm_up();
-    if (lanes.holds(send->destination)) {
-      if (send->destination + 1 < lanes.end()) prefetch(&lanes.of(send->destination + 1).receives);
-      offer_in_turn(send);
-    } else {
-      mail_.forward(send);
-    }
+    if (!shares_hosts_) pass_on(send);
     uint8_t& sends_ahead = lane_states_[lane.number].sends_ahead;
     if (!returns || ++sends_ahead < most_sends_ahead) return true;
     sends_ahead = 0;
@@ -159,7 +189,7 @@ class LogGpModel : public Part {
   };
 
   double own_vote() {
-    if (!parked_.empty()) return vote_to_unpark;
+    if (!parked_.empty() || !bookings_.empty()) return vote_to_unpark;
     if (!turns_.empty()) return turns_.top().time;
     return has_threads && std::ranges::any_of(lanes.ranks(), &RankState::blocks_one_thread) ? vote_for_threads
                                                                                             : vote_to_end;
@@ -202,6 +232,55 @@ class LogGpModel : public Part {
 
   bool receive_mail() {
     return mail_.receive([this](Post* send) { offer_in_turn(send); });
+  }
+
+  TI_INLINE void pass_on(Post* send) {
+    if (!lanes.holds(send->destination)) return mail_.forward(send);
+    if (send->destination + 1 < lanes.end()) prefetch(&lanes.of(send->destination + 1).receives);
+    offer_in_turn(send);
+  }
+
+  // What a host shares.
+
+  uint32_t next_order() const { return static_cast<uint32_t>(bookings_.size()); }
+
+  [[gnu::noinline]] void ask_for_host(Lane& lane, Post& post, const Network::Route& route, double amount) {
+    bool on_card = protocols.host_of(post.source) != protocols.host_of(post.destination);
+    double seconds = std::max(amount * route.shared_seconds_per_byte, route.least_shared_seconds);
+    if (!on_card && job.scenario.node_links->memory(protocols.host_of(lane.rank)) != node::Links::none)
+      seconds *= settings.share_in_memory(post.bytes, post.is(trait::internal));
+    bookings_.push_back(
+        {post.arrival - post.wire, lane.rank, next_order(), seconds, on_card, &post, &lane, post.arrival});
+  }
+
+  void book_all() {
+    by_time_.clear();
+    for (Booking& booking : bookings_) by_time_.push_back(&booking);
+    std::ranges::sort(by_time_, {}, &Booking::key);
+    for (Booking* booking : by_time_)
+      if (booking->seconds > 0)
+        booking->end = std::max(booking->end, calendar_of(*booking).book(booking->start, booking->seconds));
+    // In the order of posting, which matching must keep.
+    for (const Booking& booking : bookings_) {
+      calendar_of(booking).forget_the_distant_past();
+      Post* post = booking.post;
+      if (post == nullptr) {
+        delay(*booking.lane, Activity::overhead, booking.end);
+        posts.runnable.push_back(booking.lane);
+        continue;
+      }
+      post->arrival = booking.end;
+      bool is_one_sided = post->is(trait::one_sided);
+      if (is_one_sided || post->is(trait::eager)) move(post);
+      if (!is_one_sided) pass_on(post);
+    }
+    bookings_.clear();
+  }
+
+  Calendar& calendar_of(const Booking& booking) {
+    size_t index = 2 * size_t{protocols.host_of(booking.rank)} + (booking.on_card ? 1 : 0);
+    if (index >= calendars_.size()) calendars_.resize(index + 1);
+    return calendars_[index];
   }
 
   // Turns.
@@ -247,6 +326,10 @@ class LogGpModel : public Part {
 
   Network network_;
   bool is_crowded_;
+  bool shares_hosts_;
+  std::vector<Booking> bookings_;
+  std::vector<Booking*> by_time_;
+  std::vector<Calendar> calendars_;     // For each host, its memory and its cards.
   std::vector<LaneState> lane_states_;  // By Lane::number.
   std::vector<Lane*> parked_;
   const Lane* warming_ = nullptr;
@@ -279,6 +362,7 @@ Scenario adapt(Scenario scenario) {
     // SimGrid holds even a small message until its receive is posted, which LogGP has no term for.
     if (!protocol.handshake) protocol.eager_below = protocol.detached_below;
     protocol.handshake = true;
+    if (flags.gap) protocol.send_gap = 0;
     if (flags.latency) protocol.latency_factor = {};
     if (flags.gap_per_byte) protocol.bandwidth_factor = {};
   };
@@ -293,7 +377,7 @@ Tally run(const Job& job, int part, int parts, Exchange* exchange) {
   Tally failed;
   bool voting = true;
   try {
-    LogGpModel model(job, part, parts, exchange);
+    LogGpModel model(job, Split(job.scenario, parts), part, exchange);
     bool ended = model.simulate();
     voting = false;
     return ended ? conclude(model) : Tally();

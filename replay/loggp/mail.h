@@ -5,6 +5,7 @@
 
 #include "replay/engine/part.h"
 #include "replay/loggp/exchange.h"
+#include "replay/loggp/split.h"
 
 namespace ti::loggp {
 
@@ -13,8 +14,8 @@ class Mail {
   using Post = engine::Post;
 
   // `exchange` is null if there is only one part.
-  Mail(engine::Part& part, int parts, Exchange* exchange)
-      : part_(part), exchange_(exchange), outboxes_(parts) {}
+  Mail(engine::Part& part, const Split& split, Exchange* exchange)
+      : part_(part), split_(split), exchange_(exchange), outboxes_(split.parts()) {}
 
   // The receiver's part goes on with a copy.
   void forward(Post* send) {
@@ -66,7 +67,7 @@ class Mail {
   };
 
   void add(Rank rank, const Packet& packet) {
-    auto part = static_cast<int>(int64_t{rank} * std::ssize(outboxes_) / part_.job.trace.info().ranks);
+    int part = split_.part_of(rank);
     outboxes_[part].push_back(packet);
     has_unsent_ = true;
     if (outboxes_[part].size() >= batch_size) exchange_->send(part, outboxes_[part]);
@@ -92,6 +93,7 @@ class Mail {
   }
 
   engine::Part& part_;
+  Split split_;
   Exchange* exchange_;
   std::vector<std::vector<Packet>> outboxes_;
   std::vector<Packet> inbox_;

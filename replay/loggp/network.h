@@ -22,6 +22,9 @@ class Network {
   struct Route {
     double latency = 0;           // L
     double seconds_per_byte = 0;  // G
+    // What a message takes of what all ranks of its host share: the cards, or else the memory.
+    double shared_seconds_per_byte = 0;
+    double least_shared_seconds = 0;
   };
 
   explicit Network(const Scenario& scenario)
@@ -38,10 +41,11 @@ class Network {
     return is_uniform_ && source != destination ? uniform_ : measure(source, destination);
   }
 
-  // When a message that is handed over at `time`, and needs the port for `wire`, has left it.
-  double send(Port& port, double time, double wire) const {
+  // When a message that is handed over at `time`, and needs the port for `wire`, has left it. The next
+  // begins no sooner than `least_gap` after this one.
+  double send(Port& port, double time, double wire, double least_gap) const {
     double sent = std::max(time, port.send_free) + wire;
-    port.send_free = sent + gap_;
+    port.send_free = sent + std::max(gap_, least_gap - wire);
     return sent;
   }
 
@@ -66,10 +70,17 @@ class Network {
     for (LinkId link : links_) {
       route.latency += links[link].latency;
       route.seconds_per_byte = std::max(route.seconds_per_byte, 1 / links[link].bandwidth);
+      if (!links[link].fatpipe)
+        route.shared_seconds_per_byte = std::max(route.shared_seconds_per_byte, 1 / links[link].bandwidth);
     }
     const LogGpOverrides& flags = scenario_.options.loggp;
+    double cards = source != destination ? scenario_.settings.cards : 1;
+    double per_byte = flags.gap_per_byte.value_or(route.seconds_per_byte * cards);
+    double shared_per_byte =
+        source != destination ? per_byte / cards : std::min(route.shared_seconds_per_byte, per_byte);
     return latest_ = {flags.latency.value_or(route.latency) * scenario_.latency_scale,
-                      flags.gap_per_byte.value_or(route.seconds_per_byte) / scenario_.bandwidth_scale};
+                      per_byte / scenario_.bandwidth_scale, shared_per_byte / scenario_.bandwidth_scale,
+                      source != destination ? scenario_.settings.message_gap : 0};
   }
 
   const Scenario& scenario_;

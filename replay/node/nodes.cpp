@@ -3,9 +3,27 @@
 #include <cmath>
 #include <map>
 
-namespace ti::node {
+#include "replay/config/placement.h"
 
-Nodes::Nodes(const Scenario& scenario) : overhead_factor_(scenario.settings.crowded_overhead) {
+namespace ti::node {
+namespace {
+
+std::vector<double> fair_memory_rates(const Scenario& scenario) {
+  std::vector<double> rates;
+  if (scenario.node_links->memory_of_host.empty()) return rates;
+  std::vector<int32_t> ranks_on = ranks_on_each_host(*scenario.host_of_rank);
+  for (HostId host : *scenario.host_of_rank) {
+    LinkId memory = scenario.node_links->memory(host);
+    rates.push_back(memory == Links::none ? INFINITY
+                                          : scenario.platform->links()[memory].bandwidth / ranks_on[host]);
+  }
+  return rates;
+}
+
+}  // namespace
+
+Nodes::Nodes(const Scenario& scenario)
+    : overhead_factor_(scenario.settings.crowded_overhead), fair_memory_rate_(fair_memory_rates(scenario)) {
   const Settings& settings = scenario.settings;
   const std::vector<Host>& hosts = scenario.platform->hosts();
   const std::vector<HostId>& host_of_rank = *scenario.host_of_rank;

@@ -1,4 +1,5 @@
-// What the ranks on a host share, whichever network model runs. So far that is its cores.
+// What the ranks on a host share, whichever network model runs. This is about its cores; links.h has
+// its memory.
 //
 // Each busy thread of a rank has a core to itself unless its host has more of them than cores. There, while k
 // threads compete for c cores, each goes at c / k, less what the scheduler wastes.
@@ -41,7 +42,13 @@ class Nodes {
            (activity == Activity::compute || (activity == Activity::overhead && overhead_factor_ > 0));
   }
 
-  // The rest is for what competes.
+  // Whether a copy or a reduction that takes `seconds` alone could be slowed by the host's other ranks.
+  bool competes_for_memory(Rank rank, int64_t bytes, double seconds) const {
+    return !fair_memory_rate_.empty() && bytes >= least_bytes_in_memory && seconds > 0 &&
+           static_cast<double>(bytes) > seconds * fair_memory_rate_[rank];
+  }
+
+  // The rest is for what competes for a core.
   uint32_t group_of(Rank rank) const { return group_of_rank_[rank]; }
   // The seconds of a core that it needs, if it would take `seconds` on a host to itself.
   double work(Activity activity, double seconds) const {
@@ -55,10 +62,13 @@ class Nodes {
 
  private:
   static constexpr uint32_t own_core = UINT32_MAX;
+  // Less than this has just been received, and is still in the core's cache.
+  static constexpr int64_t least_bytes_in_memory = 32 << 10;
 
   double overhead_factor_;
   std::vector<CoreGroup> groups_;
-  std::vector<uint32_t> group_of_rank_;  // Empty if no host is crowded.
+  std::vector<uint32_t> group_of_rank_;   // Empty if no host is crowded.
+  std::vector<double> fair_memory_rate_;  // By rank; empty if no host's memory is shared.
 };
 
 }  // namespace ti::node

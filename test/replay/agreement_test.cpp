@@ -57,6 +57,7 @@ void add_quiet_program(MemoryTrace& trace, std::mt19937& random) {
 }
 
 void expect_agreement(ScenarioOptions options) {
+  options.cfg.emplace_back("ti/progress:offloaded");  // As loggp takes it to be.
   options.latency = latency;
   options.bandwidth = bandwidth;
   for (unsigned seed = 0; seed < 40; ++seed) {

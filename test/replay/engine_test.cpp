@@ -83,7 +83,11 @@ class BothModels : public testing::TestWithParam<Model> {
     EXPECT_NEAR(run(trace).simulated_time, seconds, tolerance);
   }
 
-  ScenarioOptions options{.profile = "openmpi", .model = GetParam(), .latency = hop, .bandwidth = 1e9};
+  ScenarioOptions options{.cfg = {"ti/progress:offloaded"},
+                          .profile = "openmpi",
+                          .model = GetParam(),
+                          .latency = hop,
+                          .bandwidth = 1e9};
 };
 
 INSTANTIATE_TEST_SUITE_P(Engine, BothModels, testing::Values(Model::flow, Model::loggp));

@@ -22,7 +22,9 @@ constexpr int64_t alltoall_medium_msg_size = 32768;
 constexpr int64_t reduce_scatter_commutative_long_msg_size = 524288;
 
 // The limits are UCX's, as observed over TCP and shared memory.
-Settings defaults() { return real_library_defaults(20552, 8255); }
+EagerLimits eager_limits(Transport transport, bool within_host) {
+  return {transport == Transport::tcp && !within_host ? 20552 : ucx_eager_limit};
+}
 
 bool is_power_of_two(const Call& call) { return std::has_single_bit<uint32_t>(call.size); }
 
@@ -77,6 +79,6 @@ Algorithm choose(const Call& call) {
 
 }  // namespace
 
-const Profile mpich_profile{"mpich", defaults, choose};
+const Profile mpich_profile{"mpich", real_library_defaults, eager_limits, choose};
 
 }  // namespace ti

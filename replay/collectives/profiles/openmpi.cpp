@@ -12,10 +12,12 @@ namespace {
 using namespace collectives;
 using namespace collectives::openmpi;
 
-// btl_tcp_eager_limit and btl_vader_eager_limit include a header.
-Settings defaults() {
+EagerLimits eager_limits(Transport transport, bool within_host) {
+  // A blocking send has UCX_RNDV_SEND_NBR_THRESH, and the others UCX's own choice.
+  if (transport == Transport::ucx) return {256 * KiB - 1, ucx_eager_limit};
+  // btl_tcp_eager_limit and btl_vader_eager_limit include a header.
   constexpr int64_t header = 56;
-  return real_library_defaults(64 * KiB - header, 4 * KiB - header);
+  return {(within_host ? 4 : 64) * KiB - header};
 }
 
 Algorithm look_up(std::span<const Rule> rules, const Call& call, int64_t bytes) {
@@ -99,6 +101,6 @@ Algorithm choose(const Call& call) {
 
 }  // namespace
 
-const Profile openmpi_profile{"openmpi", defaults, choose};
+const Profile openmpi_profile{"openmpi", real_library_defaults, eager_limits, choose};
 
 }  // namespace ti

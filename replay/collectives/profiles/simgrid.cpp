@@ -81,6 +81,6 @@ Algorithm choose(const Call& call) {
 
 }  // namespace
 
-const Profile simgrid_profile{"simgrid", defaults, choose};
+const Profile simgrid_profile{"simgrid", defaults, nullptr, choose};
 
 }  // namespace ti

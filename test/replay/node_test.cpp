@@ -1,0 +1,155 @@
+// What the ranks of a host share, which protocol a transport has, and when a library makes progress. The
+// links between hosts carry a megabyte in a millisecond.
+#include <gtest/gtest.h>
+
+#include <fstream>
+
+#include "test/replay/programs.h"
+
+namespace ti::node_tests {
+namespace {
+
+using namespace programs;
+
+constexpr int64_t megabyte = 1'000'000;
+
+ScenarioOptions cluster(std::vector<std::string> cfg, int32_t ranks_per_node = 1, Model model = Model::flow) {
+  return {.cfg = std::move(cfg),
+          .profile = "openmpi",
+          .model = model,
+          .latency = 1e-7,
+          .bandwidth = 1e9,
+          .ranks_per_node = ranks_per_node};
+}
+
+double milliseconds(const Trace& trace, const ScenarioOptions& options) {
+  return predict(trace, options).simulated_time * 1e3;
+}
+
+// Each rank of the first half sends to one of the second.
+void add_pairs(MemoryTrace& trace, int64_t bytes, int messages = 1) {
+  Rank half = trace.info().ranks / 2;
+  for (Rank rank = 0; rank < half; ++rank) {
+    for (int i = 0; i < messages; ++i) {
+      trace.add(rank, send(rank + half, bytes));
+      trace.add(rank + half, recv(rank, bytes));
+    }
+  }
+}
+
+class Node : public testing::TestWithParam<Model> {};
+INSTANTIATE_TEST_SUITE_P(, Node, testing::Values(Model::flow, Model::loggp));
+
+TEST_P(Node, LongMessagesShareItsMemory) {
+  MemoryTrace trace(32);
+  add_pairs(trace, 10 * megabyte);
+  EXPECT_NEAR(milliseconds(trace, cluster({"ti/memory-bandwidth:48GBps"}, 32, GetParam())), 10, 0.01);
+  EXPECT_NEAR(milliseconds(trace, cluster({"ti/memory-bandwidth:4800GBps"}, 32, GetParam())), 1, 0.01);
+}
+
+TEST_P(Node, CopiesShareItsMemory) {
+  MemoryTrace trace(16);
+  for (Rank rank = 0; rank < 16; ++rank) trace.add(rank, collective(Collective::allreduce, 10 * megabyte));
+  auto time_with = [&](const std::string& rate) {
+    ScenarioOptions options =
+        cluster({"ti/memory-bandwidth:48GBps", "ti/reduce-rate:" + rate}, 16, GetParam());
+    options.algorithms = {"allreduce:recursive_doubling"};
+    return milliseconds(trace, options);
+  };
+  // A copy, four messages and four reductions, each of which takes 160 MB through 16 GB/s.
+  EXPECT_NEAR(time_with("5GBps"), 90, GetParam() == Model::flow ? 0.1 : 2);
+  EXPECT_NEAR(time_with("50GBps"), 90, GetParam() == Model::flow ? 0.1 : 2);
+}
+
+TEST_P(Node, RanksShareItsCardsAndAMessageTakesOne) {
+  MemoryTrace crowd(16);
+  add_pairs(crowd, megabyte);
+  EXPECT_NEAR(milliseconds(crowd, cluster({}, 8, GetParam())), 8, 0.01);
+  MemoryTrace pair(2);
+  add_pairs(pair, megabyte);
+  EXPECT_NEAR(milliseconds(pair, cluster({"ti/cards:4"}, 1, GetParam())), 4, 0.01);
+}
+
+TEST_P(Node, ShortMessagesHaveARateForEachRankAndOneForAll) {
+  MemoryTrace trace(16);
+  add_pairs(trace, 8, 1000);
+  EXPECT_NEAR(milliseconds(trace, cluster({"ti/rank-message-rate:1e6"}, 8, GetParam())), 1, 0.01);
+  EXPECT_NEAR(milliseconds(trace, cluster({"ti/node-message-rate:1e6"}, 8, GetParam())), 8, 0.02);
+}
+
+TEST_P(Node, OnlySimGridTalksThroughTheCard) {
+  std::string path = testing::TempDir() + "card.xml";
+  MemoryTrace trace(4);
+  add_pairs(trace, megabyte);
+  auto time_on = [&](const char* bandwidth, const char* profile) {
+    std::ofstream(path)
+        << "<platform version='4.1'><cluster id='c' prefix='n' suffix='' radical='0-3' speed='1Gf'"
+        << " core='4' lat='1us' bw='" << bandwidth << "'/></platform>";
+    return milliseconds(trace,
+                        {.platform = path, .profile = profile, .model = GetParam(), .ranks_per_node = 4});
+  };
+  EXPECT_EQ(time_on("1GBps", "openmpi"), time_on("4GBps", "openmpi"));
+  EXPECT_GT(time_on("1GBps", "simgrid"), 3 * time_on("4GBps", "simgrid"));
+}
+
+TEST(SharedHosts, LogGpHasTheSameBitsOnAnyNumberOfThreads) {
+  std::mt19937 random(7);
+  MemoryTrace trace(22);
+  for (int32_t round = 0; round < 12; ++round) add_random_round(trace, random, round);
+  ScenarioOptions options = cluster({}, 4, Model::loggp);
+  double alone = predict(trace, options).simulated_time;
+  for (int threads : {2, 5, 9})
+    EXPECT_EQ(predict(trace, options, {.threads = threads}).simulated_time, alone);
+}
+
+TEST(Transport, UcxHasALowerLimitForSendsThatDoNotBlock) {
+  for (bool blocks : {true, false}) {
+    MemoryTrace trace(2);
+    program(trace, 0,
+            blocks ? std::vector{send(1, 100'000)} : std::vector{immediate(send(1, 100'000), 0), wait(0)});
+    trace.add(0, compute(5e-3));
+    program(trace, 1, {compute(5e-3), recv(0, 100'000)});
+    EXPECT_NEAR(milliseconds(trace, cluster({"ti/transport:ucx"})), blocks ? 5 : 10.1, 0.01);
+    EXPECT_NEAR(milliseconds(trace, cluster({"ti/transport:tcp"})), 10.1, 0.01);
+  }
+}
+
+TEST(Progress, ARendezvousWaitsForTheRanksThatDriveIt) {
+  auto time_with = [](double sender, double receiver, const std::string& driver, const char* buffer) {
+    MemoryTrace trace(2);
+    program(trace, 0, {immediate(send(1, 2 * megabyte), 0), compute(sender), wait(0)});
+    program(trace, 1, {immediate(recv(0, 2 * megabyte), 0), compute(receiver), wait(0)});
+    return milliseconds(trace, cluster({"ti/progress:" + driver, std::string("ti/send-buffer:") + buffer}));
+  };
+  for (const char* buffer : {"0", "100kB"}) {
+    EXPECT_NEAR(time_with(5e-3, 5e-3, "offloaded", buffer), 5, 0.01);
+    EXPECT_NEAR(time_with(0, 5e-3, "receiver", buffer), 7, 0.01);
+    EXPECT_NEAR(time_with(5e-3, 0, "receiver", buffer), 5, 0.01);
+    EXPECT_NEAR(time_with(5e-3, 0, "both-ranks", buffer), 7, 0.01);
+  }
+}
+
+TEST(Progress, PollsKeepARendezvousMoving) {
+  MemoryTrace trace(2);
+  program(trace, 0, {send(1, 2 * megabyte)});
+  program(trace, 1,
+          {immediate(recv(0, 2 * megabyte), 0),
+           {.kind = Kind::poll, .send = {.count = 50}},
+           compute(5e-3),
+           wait(0)});
+  EXPECT_NEAR(milliseconds(trace, cluster({})), 5, 0.01);
+}
+
+TEST(Progress, ANonblockingCollectiveTakesItsLaterStepsInsideMpi) {
+  MemoryTrace trace(8);
+  for (Rank rank = 0; rank < 8; ++rank)
+    program(trace, rank, {immediate(collective(Collective::barrier, 0), 0), compute(5e-3), wait(0)});
+  ScenarioOptions options = cluster({});
+  options.latency = 1e-3;
+  EXPECT_NEAR(milliseconds(trace, options), 7, 0.01);
+  options.cfg = {"ti/progress:offloaded"};
+  EXPECT_NEAR(milliseconds(trace, options), 5, 0.01);
+}
+
+}  // namespace
+}  // namespace ti::node_tests
