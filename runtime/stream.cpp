@@ -31,7 +31,8 @@ void Stream::withdraw(Written& written) {
 
 Written Stream::note(const Call& call, const Note& note) {
   int parts = (note.request != no_request ? native::part::request : 0) |
-              (note.nanoseconds != 0 ? native::part::tally : 0);
+              (note.nanoseconds != 0 ? native::part::tally : 0) |
+              (note.lists.empty() ? 0 : native::part::peer_lists);
   Key key = key_for(call, Purpose::note, note.comm);
   key.recvcount = note.label;
   key.number = note.flags | parts << 16;
@@ -44,7 +45,7 @@ Written Stream::note(const Call& call, const Note& note) {
                          .flags = note.flags,
                          .variant = stored(note.object),
                          .label = note.label});
-  Written written = append(*slot, note.state, {note.request});
+  Written written = append(*slot, note.state, {.request = note.request, .list = note.lists});
   if (note.nanoseconds != 0) set_tally(written.record, note.nanoseconds);
   return written;
 }

@@ -43,6 +43,7 @@ struct Note {
   int64_t label = 0;
   uint64_t nanoseconds = 0;
   uint8_t state = 0;
+  std::span<const int64_t> lists;  // As in CallParts.
 };
 
 class Stream : public native::Writer {

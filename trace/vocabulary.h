@@ -25,8 +25,10 @@ enum class Kind : uint8_t {
   io,          // amount: seconds; send is written, recv is read; comm is the file
   phase,       // level
   local,       // a call with no message; amount: flops, or nanoseconds in a recording, of work inside it
-  create,      // object; request numbers it among the rank's live objects of that kind
-  destroy,     // as create
+  // object; request numbers it among the rank's live objects of that kind. A Cartesian communicator has its
+  // extents in lists->send_counts, and in recv_counts 1 for each that is periodic.
+  create,
+  destroy,     // object and request, as in create
   unmodelled,  // a call that replay cannot time; label may say why
   failed,      // a call that MPI refused; label names the argument at fault and the error
   // SimGrid's text names a request by (source, destination, tag). Which one that is depends on how earlier

@@ -20,11 +20,36 @@ void describe_file_agreement(Description& action) {
   if (action.begin(Kind::io)) action.shape.flags |= flag::synchronising;
 }
 
-void adopt(const Call& call, Object object, uint64_t handle, Scope* scope) {
+// The extents and periods of a Cartesian communicator, as the lists of its Kind::create. Otherwise empty.
+Vector<int64_t> cartesian_lists(MPI_Comm comm) {
+  int topology = MPI_UNDEFINED;
+  int dimensions = 0;
+  PMPI_Topo_test(comm, &topology);
+  if (topology == MPI_CART) PMPI_Cartdim_get(comm, &dimensions);
+  Vector<int64_t> lists;
+  if (dimensions == 0) return lists;
+  size_t count = dimensions;
+  Vector<int> values;  // Extents, periods and coordinates.
+  values.resize(3 * count);
+  PMPI_Cart_get(comm, dimensions, &values[0], &values[count], &values[2 * count]);
+  lists.push_back(dimensions);
+  for (size_t i = 0; i < count; ++i) lists.push_back(values[i]);
+  lists.push_back(dimensions);
+  for (size_t i = 0; i < count; ++i) lists.push_back(values[count + i] != 0 ? 1 : 0);
+  lists.push_back(0);
+  lists.push_back(0);
+  values.release();
+  return lists;
+}
+
+void adopt(const Call& call, Object object, uint64_t handle, Scope* scope,
+           std::span<const int64_t> lists = {}) {
   bind_scope(handle, scope);
   if (scope == nullptr) return;
   scope->object = numbers_of(object).take();
-  stream.note(call, {Kind::create, flag::continued, object, scope->object, scope->number});
+  Note note{Kind::create, flag::continued, object, scope->object, scope->number};
+  note.lists = lists;
+  stream.note(call, note);
 }
 
 void retire(const Call& call, Object object, uint64_t handle, uint16_t flags) {
@@ -68,7 +93,9 @@ int make_communicator(Call& call, Describe describe) {
   if (result != MPI_SUCCESS || *call.comm_pointer == MPI_COMM_NULL) return result;
   Members members = members_of(*call.comm_pointer);
   if (parent == nullptr) seed = next_of_members(members, 0);
-  adopt(call, Object::communicator, bits_of(*call.comm_pointer), define_scope(seed, members));
+  Vector<int64_t> grid = cartesian_lists(*call.comm_pointer);
+  adopt(call, Object::communicator, bits_of(*call.comm_pointer), define_scope(seed, members), grid);
+  grid.release();
   return result;
 }
 
