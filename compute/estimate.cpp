@@ -58,6 +58,10 @@ class EstimatedTrace final : public Trace {
 }  // namespace compute
 
 std::unique_ptr<Trace> estimate_compute(std::unique_ptr<Trace> trace, const EstimateOptions& options) {
+  if (trace->info().estimate && options.rates_from != nullptr)
+    throw InputError(
+        "this trace's compute is estimated already; give --rates-from to the ti scale that wrote it");
+  if (trace->info().estimate) return trace;
   if (trace->info().compute_unit == ComputeUnit::nanoseconds)
     return std::make_unique<compute::EstimatedTrace>(std::move(trace), options);
   if (options.rates_from != nullptr)

@@ -81,6 +81,7 @@ std::string compute_basis(const Prediction& prediction, const Scenario& scenario
 std::vector<std::string> basis_of(const Prediction& prediction, const Scenario& scenario,
                                   const TraceInfo& trace) {
   std::vector<std::string> basis = {platform_basis(scenario), compute_basis(prediction, scenario, trace)};
+  basis.insert(basis.end(), trace.provenance.begin(), trace.provenance.end());
   if (scenario.options.model == Model::loggp) basis.emplace_back("Messages do not contend for links.");
   if (!prediction.complete)
     basis.emplace_back("The trace is incomplete, so this is the time of a part of the run.");

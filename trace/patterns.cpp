@@ -51,8 +51,14 @@ std::vector<Rank> grid(Rank ranks, int dimensions) {
 
 class Generator {
  public:
-  Generator(const Communicator& world, Rank rank, const std::function<void(const Action&)>& emit)
-      : world_(world), rank_(rank), emit_(emit), seed_{static_cast<uint32_t>(rank)}, random_(seed_) {}
+  Generator(const Communicator& world, Rank rank, bool is_regular,
+            const std::function<void(const Action&)>& emit)
+      : world_(world),
+        rank_(rank),
+        is_regular_(is_regular),
+        emit_(emit),
+        seed_{static_cast<uint32_t>(rank)},
+        random_(seed_) {}
 
   // A non-periodic 3-D stencil: exchange faces, compute, reduce a residual.
   void halo(int64_t /*step*/) {
@@ -117,21 +123,36 @@ class Generator {
   }
 
   void compute() {
-    auto high = static_cast<double>(random_() >> 5);
-    auto low = static_cast<double>(random_() >> 6);
-    double uniform = (high * 0x1p26 + low) * 0x1p-53;
-    emit_(
-        {.kind = Kind::compute, .amount = std::nearbyint(mean_flops * (1 + imbalance * (2 * uniform - 1)))});
+    if (!is_regular_ || flops_ == 0) {
+      auto high = static_cast<double>(random_() >> 5);
+      auto low = static_cast<double>(random_() >> 6);
+      double uniform = (high * 0x1p26 + low) * 0x1p-53;
+      flops_ = std::nearbyint(mean_flops * (1 + imbalance * (2 * uniform - 1)));
+    }
+    emit_({.kind = Kind::compute, .amount = flops_});
   }
 
   const Communicator& world_;
   Rank rank_;
+  bool is_regular_;
+  double flops_ = 0;
   const std::function<void(const Action&)>& emit_;
   std::vector<Rank> cube_ = grid(world_.size(), 3);
   std::vector<Rank> square_ = grid(world_.size(), 2);
   KeySeed seed_;
   std::mt19937 random_;
 };
+
+struct Pattern {
+  void (Generator::*step)(int64_t);
+  int64_t period;  // The steps after which its calls repeat.
+};
+
+Pattern pattern_named(const std::string& name) {
+  constexpr std::array patterns = {Pattern{&Generator::halo, 1}, Pattern{&Generator::ring, 2},
+                                   Pattern{&Generator::alltoall, 2}, Pattern{&Generator::wavefront, 2}};
+  return patterns.at(std::ranges::find(pattern_names(), name) - pattern_names().begin());
+}
 
 }  // namespace
 
@@ -142,12 +163,24 @@ const std::vector<std::string>& pattern_names() {
 
 void generate_rank(const std::string& pattern, const Communicator& world, Rank rank, int64_t steps,
                    const std::function<void(const Action&)>& emit) {
-  constexpr std::array step_functions = {&Generator::halo, &Generator::ring, &Generator::alltoall,
-                                         &Generator::wavefront};
-  auto one_step = step_functions.at(std::ranges::find(pattern_names(), pattern) - pattern_names().begin());
-  Generator generator(world, rank, emit);
+  auto one_step = pattern_named(pattern).step;
+  Generator generator(world, rank, false, emit);
   emit({.kind = Kind::init});
   for (int64_t step = 0; step < steps; ++step) (generator.*one_step)(step);
+  emit({.kind = Kind::finalize});
+}
+
+void generate_regular_rank(const std::string& pattern, const Communicator& world, Rank rank, int64_t steps,
+                           PackWriter& writer) {
+  Pattern chosen = pattern_named(pattern);
+  std::function<void(const Action&)> emit = [&](const Action& action) { writer.add(action); };
+  Generator generator(world, rank, true, emit);
+  auto add_steps = [&](int64_t count) {
+    for (int64_t step = 0; step < count; ++step) (generator.*chosen.step)(step);
+  };
+  emit({.kind = Kind::init});
+  writer.add_turns(steps / chosen.period, [&] { add_steps(chosen.period); });
+  add_steps(steps % chosen.period);
   emit({.kind = Kind::finalize});
 }
 

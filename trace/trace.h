@@ -33,7 +33,7 @@ struct Team {
   double busy = 1;      // How many work at once while the rank computes, on average.
 };
 
-// What compute/ has learned from a recording. No file stores it.
+// What compute/ has learned from a recording. A file stores it only if its compute is estimated already.
 struct ComputeEstimate {
   double work = 0;           // Counted operations of all ranks,
   double work_rate = 0;      // and how many a core does in a second.
@@ -55,6 +55,7 @@ struct TraceInfo {
   RecordingNode recorded_on;
   std::vector<Team> teams;  // By rank; empty if none had a parallel region.
   std::optional<ComputeEstimate> estimate;
+  std::vector<std::string> provenance;  // Of a trace that was derived from others: sentences for "Basis".
 };
 
 // Text shows that it is cut off only once it has been read, so this takes the warnings of a pass.

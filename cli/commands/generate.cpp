@@ -17,7 +17,10 @@ int run(const Arguments& arguments) {
   write_packed(output, {.ranks = world.size()}, {}, [&](PackWriter& writer) {
     ProgressLine progress("generating");
     for (Rank rank = 0; rank < world.size(); ++rank) {
-      generate_rank(pattern, world, rank, steps, [&](const Action& action) { writer.add(action); });
+      if (arguments.has("--regular"))
+        generate_regular_rank(pattern, world, rank, steps, writer);
+      else
+        generate_rank(pattern, world, rank, steps, [&](const Action& action) { writer.add(action); });
       writer.end_rank();
       progress.update(static_cast<double>(rank) / world.size());
     }
@@ -33,10 +36,13 @@ Command define() {
           "Writes a synthetic trace, with about a million flops a step on each rank. halo is a 3-D stencil "
           "with\n"
           "an allreduce, ring a shift, alltoall a transpose, and wavefront a 2-D sweep with blocking calls.",
-      .examples = {"ti generate halo --ranks 1048576 --steps 5 -o halo.tip"},
+      .examples = {"ti generate halo --ranks 1048576 --steps 5 -o halo.tip",
+                   "ti generate halo --ranks 65536 --steps 1000000 --regular -o long.tip"},
       .options = {{"PATTERN", "PATTERN", "halo, ring, alltoall or wavefront", pattern_names(), true},
                   {"--ranks", "N", "The number of ranks", {}, true},
                   {"--steps", "N", "The number of steps (default 10)"},
+                  {"--regular", "",
+                   "Give each rank the same compute in every step, so that any length takes the same space"},
                   {"-o,--output", "FILE", "The trace to write", {}, true}},
       .run = run};
 }

@@ -13,10 +13,8 @@ int run(const Arguments& arguments) {
   write_packed(output, trace->info(), warnings, [&](PackWriter& writer) {
     ProgressLine progress("packing");
     std::unique_ptr<Reader> reader = trace->read_all(warnings);
-    Action action;
     for (Rank rank = 0; rank < trace->info().ranks; ++rank) {
-      while (reader->next(rank, action)) writer.add(action);
-      writer.end_rank();
+      writer.copy_rank(*trace, *reader, rank);
       progress.update(reader->progress());
     }
   });

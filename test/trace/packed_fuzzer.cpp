@@ -34,6 +34,21 @@ void mend_checksums(std::string& bytes) {
   std::memcpy(bytes.data(), &header, sizeof header);
 }
 
+// A few bytes can stand for more ranks and turns than any run could go through.
+bool is_small(const ti::Trace& trace) {
+  if (trace.info().ranks > 1000) return false;
+  ti::Warnings warnings;
+  auto reader = trace.read_all(warnings);
+  int actions = 0;
+  ti::Action action;
+  for (ti::Rank rank = 0; rank < trace.info().ranks; ++rank) {
+    while (reader->next(rank, action))
+      if (++actions > 10000) return false;
+    static_cast<void>(trace.loops_of(rank));
+  }
+  return true;
+}
+
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
@@ -42,7 +57,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   mend_checksums(bytes);
   ti::File::create(path).write_at(0, bytes);
   try {
-    ti::run_trace(*ti::open_packed_trace(path));
+    if (auto trace = ti::open_packed_trace(path); is_small(*trace)) ti::run_trace(*trace);
   } catch (const ti::InputError&) {
   }
   return 0;

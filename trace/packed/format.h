@@ -2,7 +2,7 @@
 //
 // The ranks of an MPI program mostly do the same things to their own neighbours. So the file has one table of
 // *shapes*, which are actions with their peers counted from the rank, and an action is mostly one byte that
-// names a shape. Numbers that vary follow it. Reading needs no state but a position for each rank.
+// names a shape. Numbers that vary follow it. Loops are stored once, and so are equal streams.
 #pragma once
 
 #include <array>
@@ -12,7 +12,7 @@
 namespace ti::packed {
 
 inline constexpr std::string_view magic{"TIPACK\r\n", 8};
-inline constexpr uint32_t version = 1;
+inline constexpr uint32_t version = 2;
 
 struct Header {
   std::array<char, 8> magic;
@@ -24,15 +24,28 @@ struct Header {
 };
 static_assert(sizeof(Header) == 40);
 
-// The index has, for each rank, where its stream ends (8 bytes) and the stream's CRC-32.
+// The index has, for each stream, where it ends (8 bytes) and its CRC-32.
 inline constexpr size_t index_entry_size = 12;
 
 // A record starts with its shape's number, from 1, or with this, a length and a shape of its own.
 inline constexpr uint64_t inline_shape = 0;
+// In place of that length, it starts a loop: the number of a body in the tables, and the turns. Then come the
+// numbers that vary, of every turn: that is a *run*.
+inline constexpr uint64_t loop_mark = 0;
+// Or it is a *repeat*: the actions of one turn, and their records, which stand for every turn.
+inline constexpr uint64_t no_body = 0;
+inline constexpr uint64_t most_actions_of_loop = uint64_t{1} << 56;
+
+// Which stream each rank has: this plus an earlier stream's number, or one of the two below it.
+namespace stream_code {
+inline constexpr uint64_t again = 0;  // A length and a count: so many of the last codes, so many more times.
+inline constexpr uint64_t next = 1;   // The first stream that no rank has yet.
+inline constexpr uint64_t earlier = 2;
+}  // namespace stream_code
 
 // Bits of Field::form.
 namespace form {
-inline constexpr int64_t relative_send = 1 << 0;  // The peer is this many ranks on, round the world.
+inline constexpr int64_t relative_send = 1 << 0;  // The peer is this many ranks on, round the communicator.
 inline constexpr int64_t relative_recv = 1 << 1;
 // What follows in the record, in this order.
 inline constexpr int64_t whole_amount = 1 << 2;
@@ -41,6 +54,9 @@ inline constexpr int64_t work = 1 << 4;
 inline constexpr int64_t uncounted = 1 << 5;
 inline constexpr int64_t counts = 1 << 6;  // send.count, recv.count, received
 inline constexpr int64_t has_lists = 1 << 7;
+// Field::comm is a *family* of communicators that share no member, and means the one that the rank is in.
+inline constexpr int64_t own_comm = 1 << 8;
+inline constexpr int64_t relative_lists = 1 << 9;  // Destinations and sources.
 inline constexpr int64_t any_payload = whole_amount | real_amount | work | uncounted | counts;
 }  // namespace form
 

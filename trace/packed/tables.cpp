@@ -1,6 +1,8 @@
 #include "trace/packed/tables.h"
 
-#include <limits>
+#include <algorithm>
+#include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "trace/validate.h"
@@ -46,14 +48,37 @@ const Item* look_up(const std::vector<const Item*>& table, int64_t number, bool 
   return number == 0 ? nullptr : table[number - 1];
 }
 
-bool depends_on_rank(const Action& action) {
-  bool rooted_lists = action.collective == Collective::gatherv || action.collective == Collective::scatterv;
-  return rooted_lists || (action.comm != nullptr && !action.comm->is_world());
+void decode_derivation(Cursor& cursor, TraceInfo& info) {
+  decode_list(cursor, info.provenance, [&] { return cursor.get_text(); });
+  if (cursor.get_unsigned() == 0) return;
+  ComputeEstimate& estimate = info.estimate.emplace();
+  for (double* value :
+       {&estimate.work, &estimate.work_rate, &estimate.timed_share, &estimate.noise, &estimate.adopted_share})
+    if (*value = cursor.get_fixed<double>(); !std::isfinite(*value) || *value < 0)
+      throw Damaged{"its estimate of compute is out of range"};
+  estimate.rates_from = cursor.get_text();
+}
+
+bool is_valid_on_any_rank(const Shape& shape, Rank ranks) {
+  Action action = shape.action;
+  if ((shape.form & (form::real_amount | form::uncounted | form::counts)) != 0 ||
+      action.collective == Collective::gatherv || action.collective == Collective::scatterv)
+    return false;
+  // What holds in a world of one rank holds in any communicator.
+  bool is_own = (shape.form & form::own_comm) != 0;
+  Communicator world(is_own ? 1 : ranks);
+  if (is_own) {
+    if (action.lists != nullptr) return false;
+    action.comm = &world;
+    if ((shape.form & form::relative_send) != 0) action.send.peer = 0;
+    if ((shape.form & form::relative_recv) != 0) action.recv.peer = 0;
+  }
+  return (action.comm == nullptr || action.comm->is_world()) && why_invalid(action, 0).empty();
 }
 
 }  // namespace
 
-Tables::Tables(Cursor cursor) {
+Tables::Tables(Cursor cursor, uint32_t file_version) : version_(file_version) {
   decode_info(cursor);
   decode_list(cursor, warnings, [&] {
     std::string message = cursor.get_text();
@@ -71,7 +96,17 @@ Tables::Tables(Cursor cursor) {
   });
   decode_list(cursor, labels_, [&] { return definitions_.intern_label(cursor.get_text()); });
   decode_list(cursor, communicators_, [&] { return decode_communicator(cursor); });
+  index_families();
   decode_list(cursor, shapes, [&] { return decode_shape(cursor); });
+  if (version_ > 1) {
+    decode_bodies(cursor);
+    decode_stream_codes(cursor);
+    actions = cursor.get_unsigned();
+    decode_derivation(cursor, info);
+  } else {
+    stream_of_rank.resize(streams = info.ranks);
+    std::iota(stream_of_rank.begin(), stream_of_rank.end(), 0);
+  }
   // Only SimGrid's text, and the patterns that imitate it, have no library and count flops on the world.
   info.lost_communicators = info.compute_unit == ComputeUnit::flops && info.library.empty() &&
                             std::ranges::all_of(communicators_, &Communicator::is_world);
@@ -98,21 +133,100 @@ void Tables::decode_info(Cursor& cursor) {
 const Communicator* Tables::decode_communicator(Cursor& cursor) {
   auto id = cursor.get_fixed<uint64_t>();
   if (id == Communicator::world_id) return definitions_.intern(Communicator(info.ranks));
+  uint64_t family = version_ > 1 ? cursor.get_unsigned() : 0;
   uint64_t first_group_size = cursor.get_unsigned();
-  std::vector<Rank> members;
-  decode_list(cursor, members, [&] {
-    int64_t member = int64_t{narrow<Rank>(cursor.get_signed())} + (members.empty() ? 0 : members.back());
-    if (member < 0 || member >= info.ranks) throw Damaged{"a communicator's member is out of range"};
-    return static_cast<Rank>(member);
-  });
+  std::vector<Rank> members = decode_members(cursor);
   if (first_group_size == 0 || first_group_size > members.size())
     throw Damaged{"a communicator has no group"};
-  return definitions_.intern(Communicator(id, std::move(members), static_cast<Rank>(first_group_size)));
+  const Communicator* comm =
+      definitions_.intern(Communicator(id, std::move(members), static_cast<Rank>(first_group_size)));
+  if (family == 0) return comm;
+  if (family > families_.size() + cursor.left() || comm->is_inter())
+    throw Damaged{"a family is out of range"};
+  families_.resize(std::max<size_t>(families_.size(), family));
+  families_[family - 1].communicators.push_back(comm);
+  return comm;
+}
+
+std::vector<Rank> Tables::decode_members(Cursor& cursor) const {
+  uint64_t size = cursor.get_unsigned();
+  if (size > static_cast<uint64_t>(info.ranks)) throw Damaged{"a communicator has too many members"};
+  std::vector<Rank> members;
+  int64_t member = 0;
+  while (members.size() < size) {
+    Rank step = narrow<Rank>(cursor.get_signed());
+    for (uint64_t count = version_ > 1 ? cursor.get_unsigned() : 1; count > 0; --count) {
+      member += step;
+      if (member < 0 || member >= info.ranks || members.size() == size)
+        throw Damaged{"a communicator's member is out of range"};
+      members.push_back(static_cast<Rank>(member));
+    }
+  }
+  return members;
+}
+
+void Tables::index_families() {
+  for (auto& [communicators, members] : families_) {
+    if (communicators.size() < 2) continue;
+    for (const Communicator* comm : communicators)
+      for (Rank position = 0; position < comm->size(); ++position)
+        members.push_back({comm->member(position), position, comm});
+    std::ranges::sort(members, {}, &Membership::rank);
+  }
+}
+
+Membership Tables::membership(size_t family, Rank rank) const {
+  const auto& [communicators, members] = families_[family];
+  if (rank < std::ssize(members) && members[rank].rank == rank) return members[rank];
+  if (communicators.size() == 1) {
+    const Communicator* comm = communicators[0];
+    Rank position = rank < comm->size() && comm->member(rank) == rank ? rank : comm->position_of(rank);
+    if (position >= 0) return {rank, position, comm};
+  }
+  auto found = std::ranges::lower_bound(members, rank, {}, &Membership::rank);
+  if (found == members.end() || found->rank != rank) throw Damaged{"it is not a member of a communicator"};
+  return *found;
+}
+
+void Tables::decode_bodies(Cursor& cursor) {
+  for (size_t left = cursor.get_length(); left > 0; --left) {
+    decode_list(cursor, body_shapes, [&] {
+      uint64_t number = cursor.get_unsigned();
+      if (number - 1 >= shapes.size()) throw Damaged{"a shape is out of range"};
+      return &shapes[number - 1];
+    });
+    if (body_shapes.size() == body_starts.back()) throw Damaged{"a loop is empty"};
+    body_starts.push_back(narrow<uint32_t>(std::ssize(body_shapes)));
+  }
+}
+
+void Tables::decode_stream_codes(Cursor& cursor) {
+  std::vector<uint32_t>& codes = stream_of_rank;
+  size_t ranks = info.ranks;
+  while (codes.size() < ranks) {
+    auto code = narrow<uint32_t>(static_cast<int64_t>(cursor.get_unsigned()));
+    if (code != stream_code::again) {
+      codes.push_back(code);
+      continue;
+    }
+    uint64_t length = cursor.get_unsigned();
+    uint64_t times = cursor.get_unsigned();
+    if (length == 0 || length > codes.size() || times > (ranks - codes.size()) / length)
+      throw Damaged{"it has streams for too many ranks"};
+    for (uint64_t left = length * times; left > 0; --left) codes.push_back(codes[codes.size() - length]);
+  }
+  for (uint32_t& code : codes) {
+    code = static_cast<uint32_t>(code == stream_code::next ? streams++ : code - stream_code::earlier);
+    if (code >= streams) throw Damaged{"a stream is out of range"};
+  }
 }
 
 Shape Tables::decode_shape(Cursor& cursor) const {
   Fields fields;
   for (int64_t& value : fields) value = cursor.get_signed();
+  bool is_own = (fields[field::form] & form::own_comm) != 0;
+  if (is_own && (fields[field::comm] < 1 || fields[field::comm] > std::ssize(families_)))
+    throw Damaged{"a family is out of range"};
   auto side = [&](size_t first, int64_t relative) {
     if ((fields[field::form] & relative) != 0 && (fields[first] < 0 || fields[first] >= info.ranks))
       throw Damaged{"a peer is out of range"};
@@ -131,15 +245,16 @@ Shape Tables::decode_shape(Cursor& cursor) const {
                .send = side(field::send_peer, form::relative_send),
                .recv = side(field::recv_peer, form::relative_recv),
                .received = fields[field::received],
-               .comm = look_up(communicators_, fields[field::comm]),
+               .comm = is_own ? nullptr : look_up(communicators_, fields[field::comm]),
                .site = look_up(sites_, fields[field::site]),
                .label = look_up(labels_, fields[field::label])},
-              fields[field::form]};
+              fields[field::form],
+              is_own ? static_cast<size_t>(fields[field::comm] - 1) : 0};
   set_root_or_level(shape.action, narrow<int32_t>(fields[field::root]));
   if ((shape.form & form::has_lists) != 0) shape.lists = decode_lists(cursor);
   shape.action.lists = shape.lists.get();
-  shape.always_valid = (shape.form & (form::real_amount | form::uncounted | form::counts)) == 0 &&
-                       !depends_on_rank(shape.action) && why_invalid(shape.action, 0).empty();
+  if (shape.lists == nullptr) shape.form &= ~form::relative_lists;
+  shape.always_valid = is_valid_on_any_rank(shape, info.ranks);
   return shape;
 }
 
