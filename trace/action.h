@@ -64,7 +64,7 @@ struct Action {
   uint64_t line = 0;                // In a text file; elsewhere 0.
 
   const Communicator* comm = nullptr;  // Null only for kinds that have no peer and no group.
-  const Site* site = nullptr;          // Null if unknown, and for compute and sleep.
+  const Site* site = nullptr;          // Null if unknown. For compute, where most of its counted work is.
   const std::string* label = nullptr;  // Unless Kind says otherwise, a fault that MPI did not notice.
   const Lists* lists = nullptr;        // Valid until the reader's next action, of any rank.
 

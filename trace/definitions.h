@@ -13,11 +13,21 @@ namespace ti {
 
 using Rank = int32_t;
 
-struct Site {
-  std::string call;  // "MPI_Send". Empty where a trace gives a location alone.
+// A line of a function.
+struct Frame {
   std::string file;  // A source file; or "lmp+0x1f3a" with line 0; or empty if unknown.
   uint32_t line = 0;
-  std::string function;  // The caller.
+  std::string function;
+
+  auto operator<=>(const Frame&) const = default;
+};
+
+struct Site {
+  std::string call;  // "MPI_Send". Empty where a trace gives a location alone.
+  std::string file;  // These three are as in a Frame.
+  uint32_t line = 0;
+  std::string function;
+  std::vector<Frame> callers;  // Of `function`, from the innermost out.
 
   auto operator<=>(const Site&) const = default;
   // "solver.c:88", or empty if unknown.

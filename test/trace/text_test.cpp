@@ -477,10 +477,16 @@ class RandomActions {
     if (sometimes()) action.label = definitions_.intern_label(dice_.name());
     if (sometimes()) action.lists = lists(action.comm != nullptr ? action.comm->peer_group(rank).size : 1);
     if (sometimes())
-      action.site =
-          definitions_.intern(Site{dice_.one_in(2) ? std::string(call_name(action)) : dice_.name(),
-                                   dice_.name(), static_cast<uint32_t>(dice_.below(3)), dice_.name()});
+      action.site = definitions_.intern(Site{dice_.one_in(2) ? std::string(call_name(action)) : dice_.name(),
+                                             dice_.name(), static_cast<uint32_t>(dice_.below(3)),
+                                             dice_.name(), callers()});
     return action;
+  }
+
+  std::vector<Frame> callers() {
+    std::vector<Frame> frames(dice_.below(3));
+    for (Frame& frame : frames) frame = {dice_.name(), static_cast<uint32_t>(dice_.below(3)), dice_.name()};
+    return frames;
   }
 
   Side side() {

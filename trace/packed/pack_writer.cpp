@@ -404,6 +404,14 @@ class PackWriter::State {
       put_unsigned(out, team.threads);
       put_fixed(out, team.busy);
     }
+    sites_.put(out, [&](const Site& site) {
+      put_unsigned(out, site.callers.size());
+      for (const Frame& caller : site.callers) {
+        put_text(out, caller.file);
+        put_unsigned(out, caller.line);
+        put_text(out, caller.function);
+      }
+    });
     return out;
   }
 

@@ -85,8 +85,8 @@ Tables::Tables(Cursor cursor, uint32_t file_version) : version_(file_version) {
     return std::pair(message, Warnings::Entry{cursor.get_text(), cursor.get_unsigned()});
   });
   decode_list(cursor, sites_, [&] {
-    return definitions_.intern(Site{cursor.get_text(), cursor.get_text(),
-                                    static_cast<uint32_t>(cursor.get_unsigned()), cursor.get_text()});
+    return &site_store_.emplace_back(Site{cursor.get_text(), cursor.get_text(),
+                                          static_cast<uint32_t>(cursor.get_unsigned()), cursor.get_text()});
   });
   decode_list(cursor, types_, [&] {
     Datatype type{narrow<int32_t>(cursor.get_signed()), cursor.get_signed()};
@@ -119,6 +119,12 @@ Tables::Tables(Cursor cursor, uint32_t file_version) : version_(file_version) {
   info.recorded_on = {number(), number()};
   decode_list(cursor, info.teams, [&] { return Team{number(), cursor.get_fixed<double>()}; });
   if (!has_valid_cores(info)) throw Damaged{"the cores or the threads are out of range"};
+  if (cursor.left() == 0) return;
+  if (cursor.get_length() != site_store_.size()) throw Damaged{"the callers are not those of the sites"};
+  for (Site& site : site_store_)
+    decode_list(cursor, site.callers, [&] {
+      return Frame{cursor.get_text(), static_cast<uint32_t>(cursor.get_unsigned()), cursor.get_text()};
+    });
 }
 
 void Tables::decode_info(Cursor& cursor) {

@@ -1,6 +1,7 @@
 // What all ranks of a packed trace share, decoded.
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <vector>
 
@@ -58,6 +59,7 @@ class Tables {
   uint32_t version_;
   std::vector<Family> families_;
   Definitions definitions_;
+  std::deque<Site> site_store_;  // Not interned: their callers come after the shapes that point to them.
   std::vector<const Site*> sites_;
   std::vector<const Datatype*> types_;
   std::vector<const std::string*> labels_;

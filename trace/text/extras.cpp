@@ -191,13 +191,33 @@ void append_site(std::string& line, Action action) {
   bool placed = !site.file.empty() || site.line != 0;
   if (site.call != call_name(action) || (!placed && site.function.empty()))
     append_escaped(line += " call=", site.call);
-  if (placed) append_escaped(line += " at=", site.file, ':');
+  if (placed) append_escaped(line += " at=", site.file, ":");
   if (site.line != 0) line += ":" + std::to_string(site.line);
   if (!site.function.empty()) append_escaped(line += " in=", site.function);
+  for (const Frame& caller : site.callers) {
+    append_escaped(line += &caller == site.callers.data() ? " from=" : ",", caller.file, ":,");
+    append_escaped(line += fmt::format(":{}:", caller.line), caller.function, ",");
+  }
+}
+
+uint32_t to_line(std::string_view text) {
+  uint64_t line = text.empty() ? 0 : to_unsigned(text, "line number");
+  if (line > UINT32_MAX) throw SyntaxError("the line number is too large");
+  return line;
+}
+
+// "solver.c:61:solve,main.c:12:main"
+std::vector<Frame> to_callers(std::string_view text) {
+  std::vector<Frame> callers;
+  while (!text.empty()) {
+    std::string_view frame = take_until(text, ',');
+    callers.push_back({unescape(take_until(frame, ':')), to_line(take_until(frame, ':')), unescape(frame)});
+  }
+  return callers;
 }
 
 [[noreturn]] void refuse_key(std::string_view key) {
-  std::vector<std::string> keys = {"comm", "lists", "call", "at", "in"};
+  std::vector<std::string> keys = {"comm", "lists", "call", "at", "in", "from"};
   auto collect = [&](const char* name, auto&, auto&) { keys.emplace_back(name); };
   Action action;
   Lists lists;
@@ -231,7 +251,7 @@ void ExtrasReader::apply(std::span<const std::string_view> extras, Action& actio
       throw SyntaxError(fmt::format("{} comes after a key=value field, but is not one", quote(extra)));
     std::string_view value = extra;
     std::string_view key = take_until(value, '=');
-    if (key == "call" || key == "at" || key == "in")
+    if (key == "call" || key == "at" || key == "in" || key == "from")
       site_fields_.append(extra).append(" ");
     else if (key == "lists")
       action.lists = index_of(value, "none empty", 0) == 0 ? nullptr : &(lists = {});
@@ -269,11 +289,10 @@ const Site* ExtrasReader::site_from(std::string_view usual_call) {
     std::string_view key = take_until(value, '=');
     if (key == "call") site.call = unescape(value);
     if (key == "in") site.function = unescape(value);
+    if (key == "from") site.callers = to_callers(value);
     if (key != "at") continue;
     site.file = unescape(take_until(value, ':'));
-    uint64_t line = value.empty() ? 0 : to_unsigned(value, "line number");
-    if (line > UINT32_MAX) throw SyntaxError("the line number is too large");
-    site.line = line;
+    site.line = to_line(value);
   }
   return cached = definitions_.intern(site);
 }

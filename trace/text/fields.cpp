@@ -108,10 +108,10 @@ Rank to_rank(std::string_view field) {
   return static_cast<Rank>(rank);
 }
 
-void append_escaped(std::string& out, std::string_view text, char also) {
+void append_escaped(std::string& out, std::string_view text, std::string_view also) {
   for (char c : text) {
     auto byte = static_cast<unsigned char>(c);
-    if (byte <= ' ' || byte == 0x7f || c == '%' || c == also)
+    if (byte <= ' ' || byte == 0x7f || c == '%' || also.find(c) != also.npos)
       out += fmt::format("%{:02X}", byte);
     else
       out += c;

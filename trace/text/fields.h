@@ -44,7 +44,7 @@ std::string_view without_rank_prefix(std::string_view field);
 Rank to_rank(std::string_view field);
 
 // Percent-encoding, of what would end a field, of control characters and of `also`.
-void append_escaped(std::string& out, std::string_view text, char also = '%');
+void append_escaped(std::string& out, std::string_view text, std::string_view also = {});
 std::string unescape(std::string_view field);
 
 }  // namespace ti::text
