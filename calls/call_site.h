@@ -30,8 +30,28 @@ inline constexpr char thread_symbol[] = "__ticc_thread";
 // Thread-local CallSite*: set during a call that is not recorded, in case MPI aborts the run in it.
 inline constexpr char local_site_symbol[] = "__ticc_local_site";
 
+// A line of the program. The pass emits one for each call that may lead to MPI, and for each loop.
+struct CodeLine {
+  const char* file;
+  const char* function;
+  const CodeLine* inlined_into;  // The call of `function`, if the optimiser has removed it.
+  uint64_t line;
+};
+
+// Thread-local: the calls in progress that may lead to MPI, from the outermost in.
+struct CallStack {
+  static constexpr uint64_t capacity = 32;
+  uint64_t depth;
+  const CodeLine* lines[capacity + 1];  // Deeper calls write to the last, which nobody reads.
+};
+inline constexpr char call_stack_symbol[] = "__ticc_calls";
+
 // Thread-local uint64_t: the operations that this thread has done.
 inline constexpr char work_symbol[] = "__ticc_work";
+// Thread-local uint64_t: the count from which on a sample is due of where the work is done.
+inline constexpr char sample_due_symbol[] = "__ticc_sample_due";
+// void(const CodeLine*, uint64_t pending): takes it, if it is due with `pending` added to the count.
+inline constexpr char sample_symbol[] = "__ticc_sample";
 // Thread-local uint8_t: set before a call that may sleep.
 inline constexpr char may_sleep_symbol[] = "__ticc_may_sleep";
 // The pass emits one for each call that may reach code which is not counted.

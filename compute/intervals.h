@@ -50,8 +50,4 @@ class Intervals {
   std::vector<Ahead> ranks_;
 };
 
-inline bool is_call(const Action& action) {
-  return action.kind != Kind::compute && action.kind != Kind::sleep;
-}
-
 }  // namespace ti::compute

@@ -27,8 +27,14 @@ bool is_usable(double value) { return value > 1e-30 && value < 1e30; }
 
 // The program may have been built in another folder.
 bool is_same_site(const Site* a, const Site* b) {
-  return a->line == b->line && a->call == b->call &&
-         std::filesystem::path(a->file).filename() == std::filesystem::path(b->file).filename();
+  auto is_same_line = [](const auto& one, const auto& other) {
+    return one.line == other.line &&
+           std::filesystem::path(one.file).filename() == std::filesystem::path(other.file).filename();
+  };
+  // An older recording has no callers.
+  return a->call == b->call && is_same_line(*a, *b) &&
+         (a->callers.empty() || b->callers.empty() ||
+          std::ranges::equal(a->callers, b->callers, is_same_line));
 }
 
 }  // namespace

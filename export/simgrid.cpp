@@ -118,8 +118,8 @@ class SimgridSink : public Sink {
   }
 
   void start_action(const Action& action) override {
-    location_ = action.site != nullptr && action.site->line != 0 && !action.site->file.empty() ? action.site
-                                                                                               : nullptr;
+    const Site* site = action.kind != Kind::compute ? action.site : nullptr;
+    location_ = site != nullptr && site->line != 0 && !site->file.empty() ? site : nullptr;
   }
 
   void pass(const Action& original) override {
@@ -207,7 +207,7 @@ class SimgridSink : public Sink {
   void write(Action action) {
     line_.clear();
     if (const Site* site = std::exchange(location_, nullptr)) {
-      text::append_escaped(line_ = fmt::format("{} location ", rank_), site->file, '#');
+      text::append_escaped(line_ = fmt::format("{} location ", rank_), site->file, "#");
       line_ += fmt::format(" {}\n", site->line);
     }
     action.comm = &world_;

@@ -6,18 +6,15 @@
 // A local call is not recorded, but MPI can abort the run in it. Its record lies in another thread-local, for
 // the length of the call.
 
-#include <llvm/ADT/SmallString.h>
-#include <llvm/ADT/StringMap.h>
-#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
-#include <llvm/Support/Path.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "calls/call_site.h"
 #include "calls/calls.h"
+#include "pass/code_lines.h"
 #include "pass/passes.h"
 #include "pass/thread_locals.h"
 
@@ -39,8 +36,7 @@ bool may_be_of_mpi(const Function& function) {
 }
 
 // mpi_send_ is MPI_Send too, and Open MPI 4.1's MPIX_Bcast_init is MPI_Bcast_init.
-bool is_named(const Function& function, StringRef call) {
-  StringRef name = function.getName();
+bool is_named(StringRef name, StringRef call) {
   if (name.ends_with("_init") && name.consume_front("MPIX")) return name == call.drop_front(3);
   return name == call ||
          (name.starts_with("mpi_") && name.consume_back("_") && name.equals_insensitive(call));
@@ -48,7 +44,7 @@ bool is_named(const Function& function, StringRef call) {
 
 const CallInfo* find_call(const Function& function) {
   for (const CallInfo& call : calls::recorded_calls)
-    if (is_named(function, call.name)) return &call;
+    if (is_named(function.getName(), call.name)) return &call;
   return nullptr;
 }
 
@@ -56,7 +52,7 @@ const CallInfo* find_call(const Function& function) {
 const char* find_local_call(const Function& function) {
   if (!function.isDeclaration() || function.getReturnType()->isFloatingPointTy()) return nullptr;
   for (const char* call : local_calls)
-    if (is_named(function, call)) return call;
+    if (is_named(function.getName(), call)) return call;
   return nullptr;
 }
 
@@ -68,39 +64,13 @@ SmallVector<CallBase*> direct_calls(Function& function) {
   return direct;
 }
 
-// "solver::Grid::exchange", with no parameters.
-std::string readable_name(const Function& function) {
-  std::string name = function.getName().str();
-  if (name == "_QQmain") return "main";
-  // With debug information, clang puts an OpenMP region's body into a function of its own.
-  if (size_t suffix = name.rfind("_debug__"); suffix != std::string::npos)
-    name.erase(suffix, strlen("_debug__"));
-  if (StringRef(name).starts_with("_Q")) return name.substr(name.rfind('P') + 1);  // flang: _QMgridPexchange
-  ItaniumPartialDemangler demangler;
-  if (!demangler.partialDemangle(name.c_str())) {
-    if (char* text = demangler.getFunctionName(nullptr, nullptr)) {
-      name = text;
-      std::free(text);
-    }
-  }
-  return name;
-}
-
-// The path as the user gave it. Clang moves the part that it shares with the working folder aside.
-std::string path_of(const DILocation& location) {
-  const DICompileUnit* unit = location.getScope()->getSubprogram()->getUnit();
-  StringRef file = location.getFilename();
-  if (sys::path::is_absolute(file) || (unit != nullptr && location.getDirectory() == unit->getDirectory()))
-    return file.str();
-  SmallString<128> path(location.getDirectory());
-  sys::path::append(path, file);
-  return path.str().str();
-}
-
 class Rewriter {
  public:
   explicit Rewriter(Module& module)
-      : module_(module), pointer_(PointerType::getUnqual(module.getContext())), rooms_(find_rooms(module)) {}
+      : module_(module),
+        pointer_(PointerType::getUnqual(module.getContext())),
+        rooms_(find_rooms(module)),
+        lines_(module) {}
 
   void rewrite_uses(Function& function, const CallInfo& info) {
     if (function.hasAddressTaken()) hand_over_indirect(function, info);
@@ -125,13 +95,6 @@ class Rewriter {
   bool lacks_lines() const { return lacks_lines_; }
 
  private:
-  Constant* string(StringRef text) {
-    Constant*& known = strings_[text];
-    if (known == nullptr)
-      known = IRBuilder<>(module_.getContext()).CreateGlobalString(text, "ticc.text", 0, &module_);
-    return known;
-  }
-
   Constant* make_site(const CallBase& call, StringRef name) {
     const DILocation* location = call.getDebugLoc().get();
     lacks_lines_ |= location == nullptr;
@@ -139,8 +102,9 @@ class Rewriter {
     auto rooms = rooms_.extract(&call);
     uint32_t has_rooms = rooms ? 1U << 31 : 0;
     SmallVector<Constant*> values = {
-        string(name), string(location != nullptr ? path_of(*location) : module_.getSourceFileName()),
-        string(readable_name(*call.getFunction())),
+        lines_.text(name),
+        lines_.text(location != nullptr ? path_of(*location) : module_.getSourceFileName()),
+        lines_.text(readable_name(call.getFunction()->getName())),
         ConstantInt::get(number, (location != nullptr ? location->getLine() : 0) | has_rooms),
         ConstantInt::get(number, 0)};
     if (rooms)
@@ -176,11 +140,22 @@ class Rewriter {
   Module& module_;
   PointerType* pointer_;
   std::map<const CallBase*, calls::Rooms> rooms_;
-  StringMap<Constant*> strings_;
+  CodeLines lines_;
   bool lacks_lines_ = false;
 };
 
 }  // namespace
+
+MpiFunction classify_mpi_function(const Function& function) {
+  StringRef name = function.getName();
+  name.consume_front("__real_");
+  if (name.starts_with_insensitive("PMPI")) name = name.drop_front();
+  if (function.hasLocalLinkage() || !name.starts_with_insensitive("MPI")) return MpiFunction::none;
+  if (any_of(calls::recorded_calls, [&](const CallInfo& call) { return is_named(name, call.name); }))
+    return MpiFunction::recorded;
+  return any_of(local_calls, [&](const char* call) { return is_named(name, call); }) ? MpiFunction::local
+                                                                                     : MpiFunction::none;
+}
 
 bool rewrite_call_sites(Module& module) {
   SmallVector<Function*> functions;

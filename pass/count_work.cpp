@@ -23,7 +23,9 @@
 #include "pass/llvm_versions.h"
 #include "pass/loop_weights.h"
 #include "pass/passes.h"
+#include "pass/tail_calls.h"
 #include "pass/thread_locals.h"
+#include "pass/work_samples.h"
 
 using namespace llvm;
 
@@ -158,10 +160,11 @@ Value* bytes_touched(const CallBase& call) {
 
 class Counter {
  public:
-  Counter(Function& function, const TargetLibraryInfoImpl& libraries, bool times_all)
+  Counter(Function& function, const TargetLibraryInfoImpl& libraries, CodeLines& lines, bool times_all)
       : function_(function),
         module_(*function.getParent()),
         libraries_(libraries),
+        lines_(lines),
         times_all_(times_all),
         builder_(&*function.getEntryBlock().getFirstInsertionPt()),
         pending_(builder_.CreateAlloca(builder_.getInt64Ty(), nullptr, "ticc.work")) {}
@@ -175,6 +178,7 @@ class Counter {
       builder_.SetInsertPoint(block->getTerminator());
       add(weight);
     }
+    sample_work(function_, *pending_, flushes_, lines_);
     for (CallBase* call : unknown_calls_) time_if_foreign(*call);
     DominatorTree dominators(function_);
     PromoteMemToReg({pending_}, dominators);
@@ -200,8 +204,8 @@ class Counter {
   void flush() {
     Type* type = builder_.getInt64Ty();
     Value* total = thread_local_in(builder_, calls::work_symbol, type);
-    builder_.CreateStore(
-        builder_.CreateAdd(builder_.CreateLoad(type, total), builder_.CreateLoad(type, pending_)), total);
+    flushes_.push_back(builder_.CreateStore(
+        builder_.CreateAdd(builder_.CreateLoad(type, total), builder_.CreateLoad(type, pending_)), total));
     builder_.CreateStore(builder_.getInt64(0), pending_);
   }
 
@@ -226,10 +230,6 @@ class Counter {
       if (flushes) flush();
       if (flushes && is_tail_call(call)) return;
     }
-  }
-
-  static bool is_tail_call(const CallBase* call) {
-    return call != nullptr && call->isTailCall() && isa<ReturnInst>(next_real_instruction(*call));
   }
 
   // True if the count must be up to date before the call.
@@ -272,6 +272,7 @@ class Counter {
     timed->addIncoming(builder_.getInt8(0), head);
     timed->addIncoming(answer, ask->getParent());
 
+    if (is_tail_call(&call)) jump_if(builder_.CreateIsNull(timed), call);
     Instruction* after = call.getNextNode();
     if (auto* invoke = dyn_cast<InvokeInst>(&call))
       after = &*SplitBlockPredecessors(invoke->getNormalDest(), invoke->getParent(), ".ticc")
@@ -296,29 +297,23 @@ class Counter {
   Function& function_;
   Module& module_;
   const TargetLibraryInfoImpl& libraries_;
+  CodeLines& lines_;
   bool times_all_;
   IRBuilder<> builder_;
   AllocaInst* pending_;                  // The operations since the last flush.
   BlockWeights<uint64_t> plain_blocks_;  // Those with no flush, whose weights may move.
   SmallVector<CallBase*> unknown_calls_;
   SmallVector<Instruction*> sums_;
+  SmallVector<StoreInst*> flushes_;
 };
-
-// A resolver runs before thread-locals exist.
-bool resolves_symbol(const Function& function) {
-  return any_of(function.users(), [](const User* user) { return isa<GlobalIFunc>(user); });
-}
 
 }  // namespace
 
 bool count_work(Module& module) {
-  Triple target(module.getTargetTriple());
-  if (target.isNVPTX() || target.isAMDGPU()) return false;
-  TargetLibraryInfoImpl libraries(target);
+  TargetLibraryInfoImpl libraries{Triple(module.getTargetTriple())};
+  CodeLines lines(module);
   for (Function& function : module)
-    if (!function.isDeclarationForLinker() && !function.hasFnAttribute(Attribute::Naked) &&
-        !resolves_symbol(function))
-      Counter(function, libraries, times_all_foreign_calls()).run();
+    if (can_use_thread_locals(function)) Counter(function, libraries, lines, times_all_foreign_calls()).run();
   return true;
 }
 

@@ -32,6 +32,14 @@ inline const llvm::Instruction* next_real_instruction(const llvm::Instruction& i
 #endif
 }
 
+// Removes what it says of the source's variables, and the instruction itself if that is all it does.
+inline void drop_variables(llvm::Instruction& instruction) {
+#if LLVM_VERSION_MAJOR >= 19
+  instruction.dropDbgRecords();
+#endif
+  if (llvm::isa<llvm::DbgInfoIntrinsic>(instruction)) instruction.eraseFromParent();
+}
+
 // The source's variable that fills this memory, or null. Assignments are marked when optimising.
 inline const llvm::DILocalVariable* variable_in(llvm::AllocaInst* memory) {
   const llvm::DILocalVariable* variable = nullptr;

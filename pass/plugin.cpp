@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/CommandLine.h>
@@ -37,18 +38,32 @@ struct Step : PassInfoMixin<Step> {
   bool (*step)(Module&);
 };
 
-// Carrying lines through the optimiser would take longer than all else that the plugin does.
+// Carrying it all through the optimiser would take longer than all else that the plugin does.
+bool keep_only_lines_of_calls_and_loops(Module& module) {
+  for (Function& function : module) {
+    for (Instruction& instruction : make_early_inc_range(instructions(function))) {
+      if (!isa<CallBase>(instruction) && !instruction.isTerminator()) instruction.setDebugLoc({});
+      drop_variables(instruction);
+    }
+  }
+  return true;
+}
+
 bool drop_lines(Module& module) { return StripDebugInfo(module); }
 
 void add_early_steps(ModulePassManager& passes) {
   // Later runs find the mark, and stay silent.
   passes.addPass(Step("ticc.sites", warn_about_calls));
   passes.addPass(Step("ticc.sites", rewrite_call_sites));
-  if (drops_lines) passes.addPass(Step("ticc.lines", drop_lines));
+  passes.addPass(Step("ticc.apart", keep_callers_apart));
+  if (drops_lines) passes.addPass(Step("ticc.variables", keep_only_lines_of_calls_and_loops));
 }
 
 void add_late_steps(ModulePassManager& passes) {
+  passes.addPass(Step("ticc.tails", expose_tail_calls));
   if (!counts_nothing) passes.addPass(Step("ticc.work", count_work));
+  passes.addPass(Step("ticc.callers", track_callers));
+  if (drops_lines) passes.addPass(Step("ticc.lines", drop_lines));
 }
 
 void register_passes(PassBuilder& builder) {

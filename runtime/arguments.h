@@ -21,7 +21,7 @@ inline constexpr uint8_t aliased = 1 << 4;
 
 // The arguments that decide an action's shape. Those that a call does not have are zero.
 struct Key {
-  uint64_t where = 0;  // The address of a CallSite, or a return address with `by_address` set.
+  uint64_t where = 0;  // Stands for the site with its callers; see sites.h.
   uint64_t scope = 0;  // The handle of the communicator, window or file.
   uint64_t sendtype = 0;
   uint64_t recvtype = 0;
@@ -36,8 +36,6 @@ struct Key {
   calls::CallId call = {};
   uint8_t buffers = 0;
   uint8_t purpose = 0;  // Tells apart the actions that one call can give.
-
-  static constexpr uint64_t by_address = uint64_t{1} << 63;
 };
 
 // An array of int or, in the large-count calls, of MPI_Count.

@@ -47,15 +47,28 @@ struct Foreign {
   calls::CalleeCache* entered_from = nullptr;
 };
 
+// Where the thread has done its counted work, since its last MPI call.
+struct WorkSamples {
+  struct Spot {
+    const calls::CodeLine* line = nullptr;
+    const char* function = nullptr;  // The line's, whose library may be closed before anyone looks.
+    uint64_t work = 0;
+  };
+  uint64_t sampled = 0;  // The count at the last sample.
+  Spot spots[6];         // Those in use come first.
+};
+
 }  // namespace ti::runtime
 
-// The first three are named in calls/call_site.h.
+// The first four are named in calls/call_site.h.
 #pragma GCC visibility push(default)
 extern "C" {
 extern constinit thread_local ti::calls::CallSite* __ticc_local_site;
+extern constinit thread_local ti::calls::CallStack __ticc_calls;
 extern constinit thread_local uint64_t __ticc_work;
 extern constinit thread_local uint8_t __ticc_may_sleep;
 extern constinit thread_local ti::runtime::Foreign __ticc_foreign;
+extern constinit thread_local ti::runtime::WorkSamples __ticc_samples;
 uint64_t ticc_work();
 }
 #pragma GCC visibility pop

@@ -86,6 +86,7 @@ void account_for_gap(const Call& call, Gap gap) {
     leave_out_overlap(gap, now);
   __atomic_store_n(&recorder.credited, recorder.credited + gap.compute.time + gap.sleep, __ATOMIC_RELAXED);
   stream.add(gap);
+  if (has_work_samples()) note_hot_spot(call.key);
 }
 
 bool next_call_may_repeat() {
@@ -142,7 +143,7 @@ int record(Call& call, uintptr_t frame) {
   else
     recorder.repeater = nullptr;  // Under threads there never is one, and they read it without the lock.
   thread.in_flight = 0;
-  call.key.where = take_site(call.key.call, frame);
+  take_site(call, frame);
   if (recorder.active) account_for_gap(call, gap);
   if (recorder.concurrent) stream.set_flag(native::file_flag::other_threads, thread_count.has_others());
 

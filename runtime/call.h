@@ -12,6 +12,7 @@
 namespace ti::runtime {
 
 class Call;
+struct Context;
 struct Member;
 struct ThreadState;
 
@@ -100,6 +101,7 @@ class Call : public Arguments {
   uint64_t nanoseconds_so_far() const { return tick_rate.nanoseconds(excess(ticks(), entered_at)); }
 
   const calls::CallInfo& info;
+  const Context* context = nullptr;  // What `key.where` stands for.
   uint64_t entered_at;
   int (*invoke)(void* closure);
   void* closure;

@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include <array>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
@@ -37,6 +38,16 @@ constexpr uint64_t mix(uint64_t seed, uint64_t value) {
 constexpr uint64_t mix(uint64_t seed, std::string_view text) {
   for (char c : text) seed = mix(seed, static_cast<uint64_t>(c));
   return seed;
+}
+
+// A term of a hash that is a sum, so that its terms can be worked out side by side. `position` is below 64.
+inline uint64_t weighted(uint64_t value, size_t position) {
+  static constexpr auto weights = [] {
+    std::array<uint64_t, 64> all{};
+    for (size_t i = 0; i < all.size(); ++i) all[i] = mix(i, i) | 1;
+    return all;
+  }();
+  return value * weights[position];
 }
 
 // Handles are pointers in Open MPI and integers in MPICH.

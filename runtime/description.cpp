@@ -1,5 +1,7 @@
 #include "runtime/description.h"
 
+#include "runtime/sites.h"
+
 #include <cinttypes>
 #include <cstdarg>
 #include <cstdio>
@@ -174,8 +176,8 @@ void Description::check_distinct_buffers() {
 }
 
 void Description::check_room(Way way, int64_t blocks) {
-  const auto* site = handle_from<const calls::CallSiteWithRooms*>(call.key.where);
-  if ((call.key.where & Key::by_address) != 0 || site->has_rooms == 0 || fault.argument != nullptr) return;
+  const auto* site = static_cast<const calls::CallSiteWithRooms*>(context_of(call.key.where).site);
+  if (site == nullptr || site->has_rooms == 0 || fault.argument != nullptr) return;
   bool sends = way == Way::send;
   int64_t room = sends ? site->rooms.send : site->rooms.recv;
   int64_t count = sends ? call.key.sendcount : call.key.recvcount;

@@ -55,24 +55,25 @@ struct Stack {
   uintptr_t caller = 0;
 };
 
-// A call, as in Key::where.
 struct Culprit {
   const char* name = "";
-  uint64_t where = 0;
+  Spot spot;
   uint64_t record = 0;
 };
 
 // `name` is the library's own word for the call, if it gave one.
 Culprit find_culprit(const char* name) {
   if (__ticc_local_site != nullptr && (thread.frame == 0 || thread.runs_callbacks))
-    return {__ticc_local_site->call, bits_of(__ticc_local_site)};
+    return {__ticc_local_site->call, {__ticc_local_site}};
   if (thread.frame != 0) {
     const Key& key = thread.call != nullptr ? thread.call->key : stream.last_repeated();
-    return {calls::info_of(key.call).name, key.where, thread.in_flight};
+    // Other threads may be adding contexts, but then no call is a repeated one.
+    const Context* context = thread.call != nullptr ? thread.call->context : &context_of(key.where);
+    return {calls::info_of(key.call).name, context != nullptr ? context->spot() : Spot{}, thread.in_flight};
   }
-  if (thread.site != nullptr && !recorder.active) return {thread.site->call, bits_of(thread.site)};
+  if (thread.site != nullptr && !recorder.active) return {thread.site->call, {thread.site}};
   Stack stack;
-  return {name != nullptr ? name : stack.function, stack.caller | Key::by_address};
+  return {name != nullptr ? name : stack.function, {.address = stack.caller}};
 }
 
 // The first thread to fail has the say.
@@ -89,7 +90,7 @@ void write_ending(Cause cause, const Culprit& culprit, const char* label) {
   bool is_alias = name.starts_with("internal_") || name.starts_with("PMPI_");
   if (is_alias) name.remove_prefix(name.find('_') + 1);
   char path[PATH_MAX];
-  native::SiteDefinition site = culprit.where != 0 ? site_at(culprit.where, path) : native::SiteDefinition{};
+  Location site = locate(culprit.spot, path);
   native::Ending& ending = header->ending;
   ending.line = static_cast<uint32_t>(site.line);
   ending.record = culprit.record;

@@ -5,11 +5,11 @@ namespace ti::runtime {
 void repeat_failed(Key key, uint8_t* record, native::Layout layout, int32_t request, const MPI_Status* status,
                    int error) {
   if (request == no_request && error_class(error) == MPI_ERR_TRUNCATE) {
-    record[1] = native::state::truncated;
+    Stream::put_state(record, layout, native::state::truncated);
     if (status != nullptr) stream.put_received(record, layout, arrival_of(*status));
     return;
   }
-  record[1] = native::state::withdrawn;
+  Stream::put_state(record, layout, native::state::withdrawn);
   requests.numbers.give_back(request);
   Call call(key.call, 0);
   call.key = key;

@@ -69,6 +69,8 @@ template <calls::CallId id, Role... roles, typename... Parameters>
   arguments.key.call = id;
   arguments.key.where = known_site(id, frame);
   const Slot* slot = stream.find_repeated<id>(arguments.key);
+  if (slot != nullptr && has_work_samples()) [[unlikely]]
+    note_hot_spot(slot->key);
   if (slot == nullptr || time == ComputeClock::too_long || !stream.has_room_for_plain_call()) [[unlikely]]
     return false;
   native::Layout layout = slot->layout;
@@ -90,7 +92,7 @@ template <calls::CallId id, Role... roles, typename... Parameters>
   if (result != MPI_SUCCESS) [[unlikely]] {
     repeat_failed(slot->key, record, layout, request, status, result);
   } else {
-    record[1] = 0;
+    Stream::put_state(record, layout, 0);
     if constexpr (info.has(Role::status)) stream.put_received(record, layout, arrival_of(*status));
     if constexpr (info.has(Role::request))
       requests.add(arguments.requests, request, {thread.in_flight, layout});
@@ -128,6 +130,8 @@ template <calls::CallId id, typename Wait>
   }
   if (size == 0) [[unlikely]]
     return false;
+  if (has_work_samples()) [[unlikely]]
+    note_hot_spot(slot->key);
   native::Record record = stream.write_call(slot->layout, native::state::unfinished,
                                             with_counted_work(time, now), {.list = {numbers, size}});
   thread.in_flight = record.offset;

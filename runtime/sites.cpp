@@ -1,12 +1,10 @@
-// A call that the pass did not compile is known by its return address. If that lies in one of MPI's own
-// language bindings, or in another tool's MPI_X, the program's address is further up the stack. Unwinding to
-// it takes microseconds, so that is done once for each address, which also shows how far up the next return
-// address lies.
+// Callers have three sources: the lines that compiled code leaves in calls::CallStack, the return addresses
+// of code that the pass has not seen, and the frames of a Python script. From the call outward they come in
+// the order of addresses, compiled lines, script.
 
 #include "runtime/sites.h"
 
 #include <dlfcn.h>
-#include <execinfo.h>
 #include <link.h>
 
 #include "runtime/stream.h"
@@ -15,141 +13,164 @@
 namespace ti::runtime {
 namespace {
 
-constexpr int max_frames = 12;
-constexpr int max_frame_words = 4096;
-constexpr int varies = -1;
+using calls::CodeLine;
 
-Vector<AddressRange> binding_segments;
-HashMap<int> frame_words;     // By a return address in a binding: how far up the next one is.
-HashMap<bool> known_callers;  // The addresses that unwinding has confirmed.
+HashMap<Context*> contexts;
 HashMap<int64_t> site_numbers;
+size_t called_sites = 0;
 
-bool in_binding(uintptr_t address) {
-  for (const AddressRange& segment : binding_segments)
-    if (segment.holds(address)) return true;
-  return false;
+// A sample, or a line that a jump has left behind, can outlive its library.
+bool is_loaded(const CodeLine* line) {
+  const void* module = line != nullptr ? module_holding(bits_of(line)) : nullptr;
+  auto holds = [&](const void* address) { return module_holding(bits_of(address)) == module; };
+  return module != nullptr && holds(&line->line) && holds(line->file) && holds(line->function);
 }
 
-int add_binding(dl_phdr_info* module, size_t /*size*/, void* /*unused*/) {
-  bool is_binding = false;
-  for (const char* name : {"/libmpi_mpifh", "/libmpi_usempi", "/libmpi_cxx", "/libmpichfort", "/libmpichcxx",
-                           "/libmpifort", "/libmpicxx"})
-    is_binding |= std::strstr(module->dlpi_name, name) != nullptr;
-  for (const ElfW(Phdr) & segment : std::span(module->dlpi_phdr, is_binding ? module->dlpi_phnum : 0))
-    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0)
-      binding_segments.push_back({module->dlpi_addr + segment.p_vaddr, segment.p_memsz});
-  return 0;
-}
+// Without the lines that recursion repeats, or each path through it would be a site.
+struct FoldedCallers {
+  FoldedCallers() {
+    for (const CodeLine* line : compiled_callers())
+      if (line != nullptr && std::find(lines, lines + size, line) == lines + size) lines[size++] = line;
+  }
+  std::span<const CodeLine* const> all() const { return {lines, size}; }
 
-// A tool that comes before the runtime has its own MPI_X, from which it calls our PMPI_X.
-void add_other_tools() {
-  Dl_info shim{};
-  dladdr(reinterpret_cast<void*>(ticc_work), &shim);
-  for (const calls::CallInfo& call : calls::recorded_calls) {
-    void* function = next_functions[2 * (&call - calls::recorded_calls)] != nullptr
-                         ? dlsym(RTLD_DEFAULT, call.name)
-                         : nullptr;
-    Dl_info info{};
-    void* symbol = nullptr;
-    if (function != nullptr && dladdr1(function, &info, &symbol, RTLD_DL_SYMENT) != 0 && symbol != nullptr &&
-        info.dli_fbase != shim.dli_fbase)
-      binding_segments.push_back({bits_of(function), static_cast<ElfW(Sym)*>(symbol)->st_size});
+  const CodeLine* lines[calls::CallStack::capacity];
+  size_t size = 0;
+};
+
+// Those up to the compiled code, which has better names for its own.
+void add_addresses(const NativeStack& stack, const CodeLine* compiled, Vector<Spot>& frames) {
+  const void* program = compiled != nullptr ? module_holding(bits_of(compiled)) : nullptr;
+  for (size_t i = stack.first_own; i < stack.end_of_own; ++i) {
+    uintptr_t address = stack.returns[i].address;
+    if (program != nullptr && i > 0 && module_holding(address) == program) return;
+    frames.push_back({.address = address});
   }
 }
 
-// Zero if a frame's size is not known.
-uintptr_t caller_by_known_frames(const uintptr_t* slot) {
-  while (in_binding(*slot)) {
-    int words = frame_words.find(*slot);
-    if (words <= 0) return 0;
-    slot += words;
-  }
-  return *slot;
+Context* make_context(const calls::CallSite* site, const NativeStack* stack, const FoldedCallers& compiled) {
+  Context context{site};
+  if (site != nullptr)
+    context.frames.push_back({site});
+  else
+    add_addresses(*stack, compiled.size != 0 ? compiled.lines[compiled.size - 1] : nullptr, context.frames);
+  for (size_t i = compiled.size; i-- > 0;)
+    for (const CodeLine* line = compiled.lines[i]; is_loaded(line); line = line->inlined_into)
+      context.frames.push_back({.line = line});
+  if (python::is_present)
+    for (const CodeLine* line : python::callers()) context.frames.push_back({.line = line});
+  if (context.frames.empty()) context.frames.push_back({.address = stack->returns[0].address});
+  context.frames.resize(std::min(context.frames.size(), native::most_callers));
+  return create(context);
 }
 
-uintptr_t caller_by_unwinding(const uintptr_t* slot) {
-  void* frames[max_frames];
-  int count = backtrace(frames, max_frames);
-  int next = 0;
-  while (next < count && bits_of(frames[next++]) != *slot) {
+int64_t define_site(const Spot& spot, std::string_view call, std::span<const int64_t> callers = {}) {
+  char path[PATH_MAX];
+  Location location = locate(spot, path);
+  auto label = [](std::string_view text) { return text.empty() ? 0 : stream.label(text); };
+  return stream.define_site({label(call), label(location.file), label(location.function), location.line,
+                             location.address, location.stamp, callers});
+}
+
+// Of a caller, or with "compute" of a hot spot.
+int64_t spot_number(const Spot& spot, std::string_view call = {}) {
+  uint64_t identity = mix(mix(bits_of(spot.line), spot.address), call);
+  if (site_numbers.find(identity) == 0) site_numbers.set(identity, define_site(spot, call));
+  return site_numbers.find(identity);
+}
+
+// The busiest line of the busiest function, with the work of that function.
+WorkSamples::Spot take_busiest_spot() {
+  WorkSamples::Spot best;
+  uint64_t best_of_line = 0;
+  std::span spots(__ticc_samples.spots,
+                  std::ranges::find(__ticc_samples.spots, nullptr, &WorkSamples::Spot::line));
+  for (const WorkSamples::Spot& spot : spots) {
+    uint64_t work = 0;
+    for (const WorkSamples::Spot& other : spots) work += other.function == spot.function ? other.work : 0;
+    if (std::pair(work, spot.work) < std::pair(best.work, best_of_line)) continue;
+    best = {spot.line, spot.function, work};
+    best_of_line = spot.work;
   }
-  for (; next < count && in_binding(*slot); ++next) {
-    int words = 1;
-    while (words < max_frame_words && slot[words] != bits_of(frames[next])) ++words;
-    if (words == max_frame_words) break;
-    int known = frame_words.find(*slot);
-    frame_words.set(*slot, known == 0 || known == words ? words : varies);
-    slot += words;
-  }
-  known_callers.set(*slot, true);
-  return *slot;
+  std::ranges::fill(spots, WorkSamples::Spot{});
+  return best;
 }
 
 }  // namespace
 
-native::SiteDefinition site_at(uint64_t where, char (&resolved)[PATH_MAX]) {
-  if ((where & Key::by_address) == 0) {
-    const auto* site = handle_from<const calls::CallSite*>(where);
-    return {.file = site->file, .function = site->function, .line = site->line};
-  }
-  uintptr_t address = where & ~Key::by_address;
+void survey_process() {
+  python::find_interpreter();
+  find_other_tools();
+}
+
+Location locate(const Spot& spot, char (&resolved)[PATH_MAX]) {
+  if (spot.site != nullptr) return {spot.site->file, spot.site->function, spot.site->line};
+  if (spot.line != nullptr) return {spot.line->file, spot.line->function, spot.line->line};
   Dl_info info{};
   link_map* module = nullptr;
-  if (dladdr1(handle_from<void*>(address - 1), &info, reinterpret_cast<void**>(&module), RTLD_DL_LINKMAP) ==
-      0)
-    return {};
+  if (spot.address == 0 || dladdr1(handle_from<void*>(spot.address - 1), &info,
+                                   reinterpret_cast<void**>(&module), RTLD_DL_LINKMAP) == 0)
+    return {"", ""};
   const char* path = realpath(module->l_name[0] != '\0' ? module->l_name : "/proc/self/exe", resolved);
   if (path == nullptr) path = info.dli_fname;
   return {.file = path,
           .function = info.dli_sname != nullptr ? info.dli_sname : "",
-          .address = address - module->l_addr,
+          .address = spot.address - module->l_addr,
           .stamp = native::stamp_of(path)};
 }
 
-void find_bindings() {
-  binding_segments.clear();
-  dl_iterate_phdr(add_binding, nullptr);
-  add_other_tools();
-  uintptr_t begin = UINTPTR_MAX;
-  uintptr_t end = 0;
-  for (const AddressRange& segment : binding_segments) {
-    begin = std::min(begin, segment.begin);
-    end = std::max(end, segment.begin + segment.size);
-  }
-  bindings = {begin, excess(end, begin)};
-}
-
-uintptr_t caller_of(const uintptr_t* slot) {
-  if (!in_binding(*slot)) return *slot;
-  uintptr_t caller = caller_by_known_frames(slot);
-  return known_callers.find(caller) ? caller : caller_by_unwinding(slot);
-}
-
-uint64_t take_site(calls::CallId call, uintptr_t frame) {
-  uint64_t where = known_site(call, frame);
-  if (where == 0) {
-    // A binding or another tool may make other calls before the one that the site is for.
-    if (std::strcmp(thread.site->call, calls::info_of(call).name) != 0)
-      return caller_of(return_slot(frame)) | Key::by_address;
-    thread.site->cache = static_cast<uint32_t>(call) + 1;
+void take_site(Call& call, uintptr_t frame) {
+  calls::CallSite* site = thread.site;
+  auto id = static_cast<uint32_t>(call.key.call) + 1;
+  // A binding or another tool may make other calls before the one that the site is for.
+  if (site != nullptr && site->cache != id && std::strcmp(site->call, call.info.name) != 0) site = nullptr;
+  if (site != nullptr) {
+    site->cache = id;
     recorder.saw_compiled_site = true;
-    where = bits_of(thread.site);
+    thread.site = nullptr;
   }
-  thread.site = nullptr;
-  return where;
+  const NativeStack* stack = site == nullptr ? &stack_from(return_slot(frame)) : nullptr;
+  uint64_t start = site != nullptr ? bits_of(site) : stack->hash;
+  uint64_t where = start + hash_of(compiled_callers()) + (python::is_present ? python::hash_of_callers() : 0);
+  if (contexts.find(where) == nullptr) {
+    FoldedCallers compiled;
+    where = start + hash_of(compiled.all()) + (python::is_present ? python::hash_of_folded_callers() : 0);
+    if (contexts.find(where) == nullptr) contexts.set(where, make_context(site, stack, compiled));
+  }
+  call.key.where = where;
+  call.context = contexts.find(where);
 }
+
+Context& context_of(uint64_t where) { return *contexts.find(where); }
 
 int64_t site_number(const Key& key) {
   // One indirect call can reach several functions.
   uint64_t identity = mix(key.where, static_cast<uint64_t>(key.call));
   int64_t number = site_numbers.find(identity);
   if (number != 0) return number;
-  char path[PATH_MAX];
-  native::SiteDefinition site = site_at(key.where, path);
-  site.call = calls::info_of(key.call).name;
-  number = stream.define_site(site);
+  const Vector<Spot>& frames = context_of(key.where).frames;
+  int64_t callers[native::most_callers];
+  for (size_t i = 1; i < frames.size(); ++i) callers[i - 1] = spot_number(frames[i]);
+  called_sites += frames.size() > 1 ? 1 : 0;
+  number = define_site(frames[0], calls::info_of(key.call).name, {callers, frames.size() - 1});
   site_numbers.set(identity, number);
   return number;
+}
+
+size_t sites_with_callers() { return called_sites; }
+
+// A long interval speaks for itself. Short ones have a sample or two each, so they vote.
+void note_hot_spot(const Key& key) {
+  constexpr uint64_t most_lead = 1 << 19;
+  auto [line, function, work] = take_busiest_spot();
+  Context& context = context_of(key.where);
+  if (line != context.hot_spot && work <= context.lead) {
+    context.lead -= work;
+    return;
+  }
+  context.lead = std::min(most_lead, line == context.hot_spot ? context.lead + work : work - context.lead);
+  if (std::exchange(context.hot_spot, line) != line && is_loaded(line))
+    stream.write_hot_spot(site_number(key), spot_number({.line = line}, "compute"));
 }
 
 }  // namespace ti::runtime

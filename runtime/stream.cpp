@@ -8,7 +8,13 @@ namespace ti::runtime {
 const Slot& Stream::define(const Key& key, Shape shape) {
   shape.site = site_number(key);
   int index = next_slot_;
-  next_slot_ = (next_slot_ + 1) % native::slot_count;
+  used_slots_ = std::max(used_slots_, index + 1);
+  // Each caller of a wrapper has shapes of its own. But slots cost readers memory, and more of them do not
+  // help a program whose sizes keep changing.
+  constexpr size_t slots_for_a_site = 4;
+  size_t capacity =
+      std::min<size_t>(native::slot_count, native::bank_slots + slots_for_a_site * sites_with_callers());
+  next_slot_ = static_cast<int>((index + 1) % capacity);
   // Of the two cells, take the second only if the first is in use.
   size_t cell = home_of(key);
   if ((home_of(slots_[cells_[cell]].key) ^ cell) <= 1) cell ^= 1;
@@ -17,7 +23,7 @@ const Slot& Stream::define(const Key& key, Shape shape) {
 }
 
 void Stream::forget(uint64_t handle) {
-  for (Slot& slot : slots_)
+  for (Slot& slot : std::span(slots_, used_slots_))
     if (slot.key.scope == handle || slot.key.sendtype == handle || slot.key.recvtype == handle) slot = {};
 }
 

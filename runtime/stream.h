@@ -23,7 +23,7 @@ struct Slot {
   Key key = {.purpose = static_cast<uint8_t>(Purpose::unused)};
   native::Layout layout;
   Kind kind = Kind::init;
-  uint8_t successor = 0;  // The slot of the repeated call that came next, last time.
+  uint16_t successor = 0;  // The slot of the repeated call that came next, last time.
 };
 
 // A call in the stream, with what it takes to withdraw it.
@@ -69,7 +69,7 @@ class Stream : public native::Writer {
     if (!same<calls::info_of(id).role_set>(slot->key, key)) [[unlikely]] {
       const Slot* found = find(key);
       if (found == nullptr) return nullptr;
-      slots_[previous_].successor = guess_ = static_cast<uint8_t>(found - slots_);
+      slots_[previous_].successor = guess_ = static_cast<uint16_t>(found - slots_);
       slot = &slots_[guess_];
     }
     previous_ = std::exchange(guess_, slot->successor);
@@ -102,7 +102,7 @@ class Stream : public native::Writer {
   }
 
  private:
-  static constexpr int cell_bits = 12;
+  static constexpr int cell_bits = 14;
   static constexpr int max_open_polls = 32;
 
   struct Poll {
@@ -152,9 +152,10 @@ class Stream : public native::Writer {
   Gap pending_;
   int open_polls_ = 0;
   int next_slot_ = 0;
-  uint8_t previous_ = 0;  // These two are slots.
-  uint8_t guess_ = 0;
-  uint8_t cells_[1 << cell_bits] = {};  // Slots, by the hash of their key.
+  int used_slots_ = 0;
+  uint16_t previous_ = 0;  // These two are slots.
+  uint16_t guess_ = 0;
+  uint16_t cells_[1 << cell_bits] = {};  // Slots, by the hash of their key.
   Slot slots_[native::slot_count];
   Poll polls_[max_open_polls];
   HashMap<int64_t> label_numbers_;

@@ -71,6 +71,10 @@ struct Action {
   bool has(uint16_t bits) const { return (flags & bits) != 0; }
 };
 
+inline bool is_call(const Action& action) {
+  return action.kind != Kind::compute && action.kind != Kind::sleep;
+}
+
 // The native and the packed format have one slot for both.
 inline int32_t root_or_level(const Action& action) {
   return action.kind == Kind::phase ? action.level : action.root;

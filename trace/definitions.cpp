@@ -82,7 +82,7 @@ constexpr int basic_type_count = std::size(basic_types);
 
 const Datatype byte_type{byte_code, 1};
 
-std::string Site::location() const { return line == 0 ? file : file + ":" + std::to_string(line); }
+std::string Site::location() const { return Frame{file, line}.location(); }
 
 const Datatype* simgrid_datatype(int code) {
   static const std::vector<Datatype> types = [] {

@@ -20,6 +20,8 @@ struct Frame {
   std::string function;
 
   auto operator<=>(const Frame&) const = default;
+  // "src/solver.c:88", or empty if unknown.
+  std::string location() const { return line == 0 ? file : file + ":" + std::to_string(line); }
 };
 
 struct Site {

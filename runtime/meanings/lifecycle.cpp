@@ -94,9 +94,9 @@ void start_recording(Call& call) {
     recorder.active = false;
     recorder.repeater = nullptr;
   });
-  find_bindings();
-  // Only now is it known whether this call came through one.
-  if ((call.key.where & Key::by_address) != 0) call.key.where = take_site(call.key.call, thread.frame);
+  survey_process();
+  // Only now is it known whether this call came through another tool, or from Python.
+  if (call.context->site == nullptr) take_site(call, thread.frame);
   if (!call.has(Role::session)) arrange_collection(close_trace);
   start_scopes(world);
   stream.note(call, {.kind = Kind::init});

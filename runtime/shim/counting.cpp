@@ -12,6 +12,7 @@
 #include <cerrno>
 #include <cstring>
 #include <string_view>
+#include <utility>
 
 #include "calls/call_site.h"
 #include "runtime/attachment.h"
@@ -102,6 +103,25 @@ constinit thread_local ti::calls::CallSite* __ticc_local_site = nullptr;
 constinit thread_local uint64_t __ticc_work = 0;
 constinit thread_local uint8_t __ticc_may_sleep = 0;
 constinit thread_local Foreign __ticc_foreign;
+constinit thread_local ti::calls::CallStack __ticc_calls = {};
+constinit thread_local uint64_t __ticc_sample_due = 0;
+constinit thread_local WorkSamples __ticc_samples;
+
+void __ticc_sample(const ti::calls::CodeLine* line, uint64_t pending) {
+  uint64_t count = __ticc_work + pending;
+  if (count < __ticc_sample_due) return;
+  // At uneven distances, or they would fall in step with a loop.
+  constexpr uint64_t least_distance = 1 << 15;
+  bool is_first =
+      std::exchange(__ticc_sample_due, count + least_distance + (count * 0x9e3779b97f4a7c15 >> 48)) == 0;
+  if (is_first && count < least_distance) return;
+  // A new line takes the place of the one with the least work.
+  auto& spots = __ticc_samples.spots;
+  WorkSamples::Spot* spot = std::ranges::find(spots, line, &WorkSamples::Spot::line);
+  if (spot == std::end(spots))
+    *(spot = std::ranges::min_element(spots, {}, &WorkSamples::Spot::work)) = {line, line->function};
+  spot->work += count - std::exchange(__ticc_samples.sampled, count);
+}
 
 uint8_t __ticc_enter(void* callee, ti::calls::CalleeCache* cache) {
   if (callee == nullptr) return 0;

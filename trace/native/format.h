@@ -13,7 +13,7 @@ namespace ti::native {
 static_assert(std::endian::native == std::endian::little, "the format is little-endian");
 
 inline constexpr char magic[8] = {'\x89', 'T', 'I', 'C', 'C', '\r', '\n', '\x1a'};
-inline constexpr uint32_t version = 2;
+inline constexpr uint32_t version = 3;
 
 // The files of a trace's folder.
 inline constexpr char rank_prefix[] = "rank-";
@@ -77,9 +77,13 @@ constexpr size_t header_bytes(uint32_t of_version) {
 }
 
 // A record's first byte. From first_slot on, it is a call with the shape in that slot.
-enum class Code : uint8_t { none, site, label, datatype, communicator, shape, sleep };
+enum class Code : uint8_t { none, site, label, datatype, communicator, shape, sleep, hot_spot };
 inline constexpr int first_slot = 8;
-inline constexpr int slot_count = 256 - first_slot;
+// The top bits of a call's second byte choose a bank of slots.
+inline constexpr int bank_slots = 256 - first_slot;
+inline constexpr int bank_shift = 5;
+inline constexpr int slot_count = bank_slots << (8 - bank_shift);
+inline constexpr size_t most_callers = 128;
 
 // Bits of a call's second byte, which the writer changes in place.
 namespace state {

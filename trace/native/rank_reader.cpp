@@ -22,6 +22,25 @@ bool carries_no_call(Kind kind) {
   return kind == Kind::compute || kind == Kind::sleep || kind > Kind::failed;
 }
 
+// MPI's C++ bindings are mostly inline functions.
+bool is_in_mpi_header(const Frame& frame) {
+  return frame.function.starts_with("MPI::") || frame.function.starts_with("PMPI::") ||
+         frame.file.ends_with("/mpicxx.h") || frame.file.find("/ompi/mpi/cxx/") != std::string::npos;
+}
+
+// Leaves out MPI's own lines, and those that recursion repeats.
+void keep_own_frames(Site& site) {
+  std::vector<Frame> all = std::exchange(site.callers, {});
+  all.insert(all.begin(), {site.file, site.line, site.function});
+  for (Frame& frame : all)
+    if (!is_in_mpi_header(frame) && std::ranges::count(site.callers, frame) == 0)
+      site.callers.push_back(std::move(frame));
+  if (site.callers.empty()) return;
+  Frame& first = site.callers[0];
+  std::tie(site.file, site.line, site.function) = std::tie(first.file, first.line, first.function);
+  site.callers.erase(site.callers.begin());
+}
+
 // The two halves of a sendrecv that returns at once.
 Action split_off_send(Action& action, int32_t request) {
   Action send = action;
@@ -109,16 +128,37 @@ const Definition* RankReader::defined(const std::vector<const Definition*>& tabl
   return table[number];
 }
 
+std::string RankReader::site_text() {
+  if (version_ < 3) return text();
+  const std::string* label = defined(labels_, static_cast<int64_t>(number()));
+  return label != nullptr ? *label : "";
+}
+
 void RankReader::read_site() {
   Site site;
-  site.call = text();
-  site.file = text();
-  site.function = text();
+  site.call = site_text();
+  site.file = site_text();
+  site.function = site_text();
   site.line = number_up_to(UINT32_MAX, "a line");
   uint64_t address = number();
   uint64_t stamp = number();
   if (address != 0) shared_.symbols.locate({site.file, stamp, address}, site);
+  for (uint64_t left = version_ < 3 ? 0 : number_up_to(most_callers, "a number of callers"); left > 0;
+       --left) {
+    const Site* caller = defined(sites_, static_cast<int64_t>(number()));
+    if (caller == nullptr || site.callers.size() >= most_callers) continue;
+    site.callers.push_back({caller->file, caller->line, caller->function});
+    site.callers.insert(site.callers.end(), caller->callers.begin(), caller->callers.end());
+    if (site.callers.size() > most_callers) site.callers.resize(most_callers);
+  }
+  if (!site.call.empty()) keep_own_frames(site);
   sites_.push_back(shared_.definitions.intern(site));
+  hot_spots_.push_back(nullptr);
+}
+
+void RankReader::read_hot_spot() {
+  uint64_t site = number_up_to(sites_.size() - 1, "a site");
+  hot_spots_[site] = defined(sites_, static_cast<int64_t>(number()));
 }
 
 void RankReader::read_datatype() {
@@ -213,7 +253,7 @@ const Communicator* RankReader::guess_persistent_pairing(const Action& action) c
 }
 
 void RankReader::read_shape() {
-  int slot = *take(1) - first_slot;
+  int slot = version_ < 3 ? *take(1) - first_slot : static_cast<int>(number_up_to(slot_count - 1, "a slot"));
   if (slot < 0) fail("a slot is out of range");
   ShapeFields fields = default_fields;
   for (uint64_t present = number_up_to((1 << shape_field_count) - 1, "a shape's set of fields"); present != 0;
@@ -224,16 +264,17 @@ void RankReader::read_shape() {
   if ((shape.flags & flag::nonblocking) != 0 && (shape.parts & part::request) == 0)
     fail("it lacks its request");
   if (static_cast<size_t>(slot) >= slots_.size()) slots_.resize(slot + 1);
-  slots_[slot] = {action_of(shape), narrow<uint8_t>(shape.parts), static_cast<uint8_t>(shape.received_bytes),
-                  true};
+  slots_[slot] = {action_of(shape), static_cast<uint32_t>(shape.site), narrow<uint8_t>(shape.parts),
+                  static_cast<uint8_t>(shape.received_bytes), true};
 }
 
 // Reads up to the end of the call's compute. True if there is any.
 inline bool RankReader::begin_call(uint8_t code, Action& compute) {
-  size_t slot = code - first_slot;
+  uint8_t second = *take(1);
+  size_t slot = code - first_slot + static_cast<size_t>(second >> bank_shift) * bank_slots;
   if (slot >= slots_.size() || !slots_[slot].defined) fail("its shape is not defined");
   call_ = &slots_[slot];
-  state_ = *take(1);
+  state_ = second & ((1 << bank_shift) - 1);
   received_ = fixed(call_->received_bytes);
   match_ = fixed((call_->parts & part::match) != 0 ? match_bytes : 0);
   tally_ = fixed((call_->parts & part::tally) != 0 ? tally_bytes : 0);
@@ -243,6 +284,7 @@ inline bool RankReader::begin_call(uint8_t code, Action& compute) {
   if ((time & 1) != 0) {
     uint64_t work = number();
     compute.work = work >> 1;
+    compute.site = hot_spots_[call_->site];
     if ((work & 1) != 0) compute.uncounted = static_cast<double>(number());
   }
   return true;
@@ -340,6 +382,7 @@ bool RankReader::take_ending(Action& action) {
   site.file = next_text();
   site.function = next_text();
   if (ending->address != 0) shared_.symbols.locate({site.file, ending->stamp, ending->address}, site);
+  keep_own_frames(site);
   action = ending->cause == Cause::exited ? Action{.kind = Kind::finalize}
                                           : Action{.kind = Kind::failed, .flags = flag::unfinished};
   action.site = shared_.definitions.intern(site);
@@ -387,6 +430,7 @@ bool RankReader::next(Action& action, Lists& lists) {
       case Code::datatype: read_datatype(); break;
       case Code::communicator: read_communicator(); break;
       case Code::shape: read_shape(); break;
+      case Code::hot_spot: read_hot_spot(); break;
       case Code::sleep:
         action =
             Action{.kind = Kind::sleep, .amount = static_cast<double>(number()) * seconds_per_nanosecond};

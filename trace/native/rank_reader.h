@@ -40,6 +40,7 @@ class RankReader {
  private:
   struct Slot {
     Action action;
+    uint32_t site = 0;
     uint8_t parts = 0;
     uint8_t received_bytes = 0;
     bool defined = false;
@@ -60,7 +61,9 @@ class RankReader {
   template <typename Definition>
   const Definition* defined(const std::vector<const Definition*>& table, int64_t number) const;
 
+  std::string site_text();
   void read_site();
+  void read_hot_spot();
   void read_datatype();
   void read_communicator();
   void read_shape();
@@ -87,6 +90,7 @@ class RankReader {
 
   std::vector<Slot> slots_;
   std::vector<const Site*> sites_ = {nullptr};
+  std::vector<const Site*> hot_spots_ = {nullptr};  // Of the compute before each of those.
   std::vector<const std::string*> labels_ = {nullptr};
   std::vector<const Datatype*> datatypes_ = {&byte_type};
   std::vector<const Communicator*> communicators_ = {nullptr};

@@ -26,8 +26,9 @@ class Symbols {
   explicit Symbols(std::string path);
   ~Symbols();
 
-  // Fills in the site's file and line, and its function if there is a better name. The saved lines come
-  // first, then the module's own debug information, if it has not changed since the run.
+  // Fills in the site's file and line, its function if there is a better name, and the callers that it is
+  // inlined into. The saved lines come first, then the module's own debug information, if it has not changed
+  // since the run.
   void locate(const CodeAddress& code, Site& site);
 
   // Writes all that `locate` has found.
@@ -37,11 +38,11 @@ class Symbols {
   class Module;
 
   void load();
-  Site look_up(const CodeAddress& code);
+  std::vector<Frame> look_up(const CodeAddress& code);
 
   std::string path_;
   mutable std::mutex mutex_;
-  std::map<CodeAddress, Site> found_;
+  std::map<CodeAddress, std::vector<Frame>> found_;  // From the innermost out.
   std::map<std::string, std::unique_ptr<Module>> modules_;
 };
 

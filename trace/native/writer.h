@@ -8,13 +8,15 @@
 
 namespace ti::native {
 
+// The texts are labels.
 struct SiteDefinition {
-  std::string_view call;
-  std::string_view file;  // A source file, or else the program or library that holds `address`.
-  std::string_view function;
+  int64_t call = 0;  // None for a caller.
+  int64_t file = 0;  // A source file, or else the program or library that holds `address`.
+  int64_t function = 0;
   uint64_t line = 0;
-  uint64_t address = 0;  // A return address, as in the file's own headers.
-  uint64_t stamp = 0;    // Tells whether that file has changed since.
+  uint64_t address = 0;              // A return address, as in the file's own headers.
+  uint64_t stamp = 0;                // Tells whether that file has changed since.
+  std::span<const int64_t> callers;  // Sites, from the innermost out.
 };
 
 struct TypeRun {
@@ -23,8 +25,9 @@ struct TypeRun {
 };
 
 // What the writer must know of the shape in a slot.
-struct alignas(4) Layout {
+struct alignas(8) Layout {
   uint8_t code = 0;
+  uint8_t bank = 0;  // As it stands in the state's byte.
   uint8_t parts = 0;
   uint8_t received_bytes = 0;
   uint8_t fixed_bytes = 0;  // Of the fields that are filled in later.
@@ -54,9 +57,11 @@ class Writer : public MappedLog {
  public:
   // Each of these four returns the number of what it defines.
   int64_t define_site(const SiteDefinition& site) {
-    if (Encoder out = begin(Code::site, 6, site.call.size() + site.file.size() + site.function.size())) {
-      for (std::string_view text : {site.call, site.file, site.function}) out.text(text);
-      for (uint64_t number : {site.line, site.address, site.stamp}) out.number(number);
+    if (Encoder out = begin(Code::site, 7 + site.callers.size())) {
+      for (int64_t label : {site.call, site.file, site.function}) out.number(label);
+      for (uint64_t number : {site.line, site.address, site.stamp, uint64_t{site.callers.size()}})
+        out.number(number);
+      for (int64_t caller : site.callers) out.number(caller);
       commit(out.at);
     }
     return ++sites_;
@@ -104,13 +109,12 @@ class Writer : public MappedLog {
   }
 
   Layout define_shape(int slot, const Shape& shape) {
-    auto code = static_cast<uint8_t>(first_slot + slot);
     if (Encoder out = begin(Code::shape, 2 + shape_field_count)) {
       auto fields = std::bit_cast<ShapeFields>(shape);
       uint64_t present = 0;
       for (int i = 0; i < shape_field_count; ++i)
         present |= uint64_t{fields.values[i] != default_fields.values[i]} << i;
-      *out.at++ = code;
+      out.number(slot);
       out.number(present);
       for (; present != 0; present &= present - 1)
         out.number(zigzag(fields.values[std::countr_zero(present)]));
@@ -118,8 +122,18 @@ class Writer : public MappedLog {
     }
     int64_t fixed = shape.received_bytes + ((shape.parts & part::match) != 0 ? match_bytes : 0) +
                     ((shape.parts & part::tally) != 0 ? tally_bytes : 0);
-    return {code, static_cast<uint8_t>(shape.parts), static_cast<uint8_t>(shape.received_bytes),
-            static_cast<uint8_t>(fixed)};
+    return {static_cast<uint8_t>(first_slot + slot % bank_slots),
+            static_cast<uint8_t>(slot / bank_slots << bank_shift), static_cast<uint8_t>(shape.parts),
+            static_cast<uint8_t>(shape.received_bytes), static_cast<uint8_t>(fixed)};
+  }
+
+  // From now on, the compute before calls at `site` does most of its work at the site `spot`.
+  void write_hot_spot(int64_t site, int64_t spot) {
+    if (Encoder out = begin(Code::hot_spot, 2)) {
+      out.number(site);
+      out.number(spot);
+      commit(out.at);
+    }
   }
 
   void write_sleep(uint64_t nanoseconds) {
@@ -134,7 +148,7 @@ class Writer : public MappedLog {
     Encoder out = begin(static_cast<Code>(layout.code), 6 + parts.list.size(), 1 + max_fixed_bytes);
     if (!out) return {};
     Record record{length(), layout, state};
-    *out.at++ = state;
+    *out.at++ = state | layout.bank;
     std::memset(out.at, 0, max_fixed_bytes);
     out.at += layout.fixed_bytes;
     out.compute(before);
@@ -152,7 +166,7 @@ class Writer : public MappedLog {
   [[gnu::always_inline]] uint8_t* write_plain_call(Layout layout, const Compute& before, int32_t request) {
     uint8_t* record = cursor();
     record[0] = layout.code;
-    record[1] = state::unfinished;
+    put_state(record, layout, state::unfinished);
     std::memset(record + 2, 0, max_fixed_bytes);
     Encoder out{record + 2 + layout.fixed_bytes};
     out.compute(before);
@@ -163,8 +177,10 @@ class Writer : public MappedLog {
 
   void set_state(Record& record, uint8_t state) {
     record.state = state;
+    state |= record.layout.bank;
     if (record.offset != 0) patch(record.offset + 1, &state, 1);
   }
+  static void put_state(uint8_t* record, Layout layout, uint8_t state) { record[1] = state | layout.bank; }
 
   void set_received(const Record& record, const Arrival& arrival) {
     if (record.offset == 0) return;
