@@ -1,0 +1,56 @@
+// A program's main loop, which parts its run into start-up, steps and the end.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "trace/trace.h"
+
+namespace ti {
+
+enum RunPart : uint8_t { start_up_part, steps_part, end_part, run_parts };
+
+// A moment between two calls of a rank.
+struct Cut {
+  uint64_t action = UINT64_MAX;  // The one after the first call.
+  double into = 0;               // The compute from there on, in the trace's unit, and sleep in nanoseconds.
+};
+
+struct MainLoop {
+  using Cuts = std::array<Cut, 2>;
+  std::vector<Cuts> ranks;  // Where each one's steps begin and end.
+  uint64_t turns = 0;       // Roughly: inner loops and rare steps blur it.
+};
+
+// Reads the whole trace. Empty if no rank repeats any calls.
+std::optional<MainLoop> find_main_loop(const Trace& trace);
+
+// Follows a rank through its parts.
+class PartCursor {
+ public:
+  explicit PartCursor(const MainLoop::Cuts& cuts) : cuts_(cuts) {}
+
+  // Takes each action in turn. If the next part begins in it, gives its share before that: 0 for a call.
+  std::optional<double> advance(const Action& action);
+  RunPart part() const { return static_cast<RunPart>(part_); }
+
+ private:
+  MainLoop::Cuts cuts_;
+  uint64_t actions_ = 0;
+  uint8_t part_ = start_up_part;
+};
+
+// The levels of the phases that with_main_phase() marks.
+inline constexpr int32_t main_phase = INT32_MIN;
+inline constexpr int32_t end_phase = INT32_MIN + 1;
+inline bool is_mark(const Action& action) { return action.kind == Kind::phase && action.level <= end_phase; }
+// "main", or the number.
+std::string name_of_phase(int32_t level);
+
+// The trace with its steps as a phase, in place of those of MPI_Pcontrol. Throws InputError if it has none.
+std::unique_ptr<Trace> with_main_phase(std::unique_ptr<Trace> trace);
+
+}  // namespace ti
