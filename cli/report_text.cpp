@@ -29,6 +29,19 @@ void print_rows(Rows rows, std::string_view alignment, size_t most) {
 std::string seconds_or_dash(double seconds) { return seconds > 0 ? format_seconds(seconds) : "-"; }
 std::string percent_if_known(std::optional<double> share) { return share ? percent(*share) : "unknown"; }
 
+void print_parts(const Explanation& run) {
+  if (!run.parts) return;
+  print_heading("Parts of the run", ", with the mean of the ranks");
+  Rows rows = {{"part", "share", "critical path", "compute", "transfer", "waiting"}};
+  for (RunPart part : {start_up_part, steps_part, end_part}) {
+    const auto& [mean, path] = (*run.parts)[part];
+    rows.push_back({std::string(name_of(part)), percent(path > 0 ? path / run.path.costs.total() : 0),
+                    seconds_or_dash(path), seconds_or_dash(mean.compute), seconds_or_dash(mean.transfer),
+                    seconds_or_dash(mean.waiting)});
+  }
+  print_table(rows, "<>>>>>", "  ");
+}
+
 void print_waits(const Report& report, size_t most) {
   const Explanation& run = report.run;
   if (run.waits.empty()) return print_heading("Waits", ": none");
@@ -52,10 +65,13 @@ void print_path(const Explanation& run, size_t most) {
                 fmt::format(": {} compute, {} latency, {} bandwidth", percent(all.compute / all.total()),
                             percent(all.latency / all.total()), percent(all.bandwidth / all.total())));
   Rows rows = {{"share", "compute", "latency", "bandwidth", "call, with the compute before it"}};
-  for (const auto& [place, costs] : run.path.lines)
-    rows.push_back({percent(costs.total() / all.total()), seconds_or_dash(costs.compute),
-                    seconds_or_dash(costs.latency), seconds_or_dash(costs.bandwidth),
-                    run.places[place].describe()});
+  for (const auto& [place, costs, work] : run.path.lines)
+    rows.push_back(
+        {percent(costs.total() / all.total()), seconds_or_dash(costs.compute), seconds_or_dash(costs.latency),
+         seconds_or_dash(costs.bandwidth),
+         run.places[place].describe() + (work != Places::unknown_work && costs.compute > costs.total() / 2
+                                             ? "; compute " + run.places[work].as_work()
+                                             : "")});
   print_rows(rows, ">>>><", most);
 }
 
@@ -127,7 +143,7 @@ void print_summary(const Report& report) {
   const std::optional<int32_t>& phase = report.scenario.options.phase;
   fmt::print("Predicted time: {}{} on {}\n\n",
              styled(stdout, Style::bold, format_seconds(report.run.prediction.simulated_time)),
-             phase ? fmt::format(" in phase {}", *phase) : "", printable(report.scenario.description));
+             phase ? " in phase " + name_of_phase(*phase) : "", printable(report.scenario.description));
   for (size_t i = 0; i < report.findings.size(); ++i) {
     std::string text = printable(report.findings[i].text);
     fmt::print("{}. {}\n   {}\n", i + 1, i == 0 ? styled(stdout, Style::bold, text) : text,
@@ -138,6 +154,7 @@ void print_summary(const Report& report) {
 }
 
 void print_details(const Report& report, size_t rows) {
+  print_parts(report.run);
   print_waits(report, rows);
   print_path(report.run, rows);
   print_efficiencies(report.efficiencies);

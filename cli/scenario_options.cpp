@@ -1,5 +1,6 @@
 #include "cli/scenario_options.h"
 
+#include "analysis/main_loop.h"
 #include "cli/trace_options.h"
 #include "compute/estimate.h"
 #include "replay/collectives/profile.h"
@@ -33,6 +34,15 @@ LogGpOverrides read_loggp(const Arguments& arguments, Model model) {
           arguments.parsed("--loggp-gap-per-byte", parse_seconds)};
 }
 
+std::unique_ptr<Trace> open_with_compute(const Arguments& arguments, const std::string& path) {
+  std::unique_ptr<Trace> trace = open_trace(arguments, path);
+  ComputeSource source = read_compute_source(arguments);
+  if (source == ComputeSource::clock || arguments.has("--work-rate")) return trace;
+  std::string other = arguments.text("--rates-from");
+  std::unique_ptr<Trace> rates = arguments.has("--rates-from") ? ti::open_trace(other) : nullptr;
+  return estimate_compute(std::move(trace), {source == ComputeSource::count, rates.get(), other});
+}
+
 }  // namespace
 
 std::vector<Option> scenario_options() {
@@ -55,7 +65,7 @@ std::vector<Option> scenario_options() {
       {"--jitter", "PERCENT",
        "Add noise of this standard deviation to each compute (default: the platform's)"},
       {"--jitter-seed", "N", "Draw other noise (default 1)"},
-      {"--phase", "LEVEL", "Time only what runs at this MPI_Pcontrol level"},
+      {"--phase", "LEVEL", "Time only what runs at this MPI_Pcontrol level; or with main, the main loop"},
       {"--profile", "NAME",
        "The MPI library to imitate (default: the recorded one; simgrid for SimGrid's text)", profile_names()},
       {.names = "--algorithm",
@@ -96,7 +106,9 @@ ScenarioOptions read_scenario_options(const Arguments& arguments) {
   options.jitter = arguments.parsed("--jitter", parse_jitter);
   options.jitter_seed = arguments.integer("--jitter-seed", 0, INT64_MAX).value_or(1);
   options.work_rate = arguments.positive("--work-rate", parse_number);
-  options.phase = arguments.integer("--phase", INT32_MIN, INT32_MAX);
+  options.phase = arguments.text("--phase") == "main"
+                      ? main_phase
+                      : arguments.integer("--phase", end_phase + 1, INT32_MAX);
   if (options.work_rate && options.compute != ComputeSource::count)
     throw InputError("--work-rate needs --compute work");
   if (arguments.has("--rates-from") && (options.work_rate || options.compute == ComputeSource::clock))
@@ -113,12 +125,8 @@ double parse_percent(std::string_view text) {
 }
 
 std::unique_ptr<Trace> open_to_replay(const Arguments& arguments, const std::string& path) {
-  std::unique_ptr<Trace> trace = open_trace(arguments, path);
-  ComputeSource source = read_compute_source(arguments);
-  if (source == ComputeSource::clock || arguments.has("--work-rate")) return trace;
-  std::string other = arguments.text("--rates-from");
-  std::unique_ptr<Trace> rates = arguments.has("--rates-from") ? ti::open_trace(other) : nullptr;
-  return estimate_compute(std::move(trace), {source == ComputeSource::count, rates.get(), other});
+  std::unique_ptr<Trace> trace = open_with_compute(arguments, path);
+  return arguments.text("--phase") == "main" ? with_main_phase(std::move(trace)) : std::move(trace);
 }
 
 int read_threads(const Arguments& arguments, int fallback) {

@@ -54,7 +54,8 @@ std::string findings_as_json(const std::vector<check::Finding>& findings,
                         {"line", place.line},
                         {"rank", place.rank},
                         {"call", place.call},
-                        {"text", place.text.empty() ? finding.message : place.text}});
+                        {"text", place.text.empty() ? finding.message : place.text},
+                        {"callers", callers_json(place.function, place.callers)}});
     all.push_back({{"check", finding.rule->name},
                    {"severity", severity_of(finding)},
                    {"file", finding.places[0].file},

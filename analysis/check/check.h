@@ -26,6 +26,8 @@ struct Place {
   std::string file;
   uint64_t line = 0;
   std::string text;  // "rank 2 is in MPI_Recv from rank 0, tag 7"; empty if the message says it.
+  std::string function;
+  std::vector<Frame> callers;
 
   std::string location() const { return line == 0 ? file : file + ":" + std::to_string(line); }
 };

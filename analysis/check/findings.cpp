@@ -59,9 +59,11 @@ const std::vector<Rule>& rules() {
 }
 
 Place Findings::place_of(const Call& call, std::string text) const {
-  bool has_source = call.site != nullptr && !call.site->file.empty();
-  return {call.rank, std::string(call.name), has_source ? call.site->file : trace_.file_of(call.rank),
-          has_source ? call.site->line : call.line, std::move(text)};
+  if (call.site == nullptr || call.site->file.empty())
+    return {call.rank, std::string(call.name), trace_.file_of(call.rank), call.line, std::move(text)};
+  const Site& site = *call.site;
+  return {call.rank,       std::string(call.name), site.file,   site.line,
+          std::move(text), site.function,          site.callers};
 }
 
 void Findings::add(Fault fault, Severity severity, std::span<const Call> calls,

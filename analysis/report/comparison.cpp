@@ -11,25 +11,42 @@
 namespace ti::report {
 namespace {
 
-using PairingKey = std::tuple<std::string, std::string, std::string, uint64_t>;
+using PairingKey = std::pair<std::string, std::vector<Frame>>;
 
-constexpr PairingKey (*pairing_keys[])(const Place&) = {
-    [](const Place& place) { return PairingKey(place.call, place.function, place.file, 0); },
-    [](const Place& place) { return PairingKey(place.call, place.function, place.file, place.line); },
-    [](const Place& place) { return PairingKey(place.call, place.function, "", 0); },
+struct Likeness {
+  bool callers;
+  bool files;
+  bool lines;
 };
+constexpr Likeness likenesses[] = {{true, true, false},
+                                   {true, true, true},
+                                   {true, false, false},
+                                   {false, true, true},
+                                   {false, false, false}};
+
+PairingKey pairing_key(const Place& place, const Likeness& likeness) {
+  PairingKey key{place.call, {}};
+  for (size_t i = 0; i <= (likeness.callers ? place.callers.size() : 0); ++i) {
+    Frame frame = place.frame(i);
+    key.second.push_back({likeness.files ? frame.file : "", likeness.lines ? frame.line : 0, frame.function});
+  }
+  return key;
+}
 
 std::vector<LineChange::Side> sides_of(const Explanation& run) {
   std::vector<LineChange::Side> sides;
   auto ranks = static_cast<double>(run.ranks.size());
   for (PlaceId place = 0; place < run.lines.size(); ++place) {
     auto [compute, transfer, waiting] = run.lines[place].time;
+    PlaceId work = run.lines[place].work;
     if (run.lines[place].calls > 0 || compute + transfer + waiting > 0)
-      sides.push_back(
-          {run.places[place], {compute / ranks, transfer / ranks, waiting / ranks}, run.lines[place].calls});
+      sides.push_back({run.places[place],
+                       {compute / ranks, transfer / ranks, waiting / ranks},
+                       run.lines[place].calls,
+                       work != Places::unknown_work ? std::optional(run.places[work]) : std::nullopt});
   }
   std::ranges::sort(sides, {}, [](const auto& side) {
-    return std::tie(side.place.file, side.place.line, side.place.call);
+    return std::tie(side.place.file, side.place.line, side.place.call, side.place.callers);
   });
   return sides;
 }
@@ -49,11 +66,11 @@ double Comparison::slowdown() const { return time_after == time_before ? 0 : tim
 Comparison compare(const Explanation& before, const Explanation& after) {
   Comparison comparison{before.prediction.simulated_time, after.prediction.simulated_time};
   std::array unpaired = {sides_of(before), sides_of(after)};
-  for (auto key_of : pairing_keys) {
+  for (const Likeness& likeness : likenesses) {
     std::map<PairingKey, decltype(unpaired)> groups;
     for (size_t run : {0, 1})
       for (LineChange::Side& side : std::exchange(unpaired[run], {}))
-        groups[key_of(side.place)][run].push_back(std::move(side));
+        groups[pairing_key(side.place, likeness)][run].push_back(std::move(side));
     for (const auto& [key, group] : groups) {
       if (group[0].size() == group[1].size())
         for (size_t i = 0; i < group[0].size(); ++i) comparison.lines.push_back({group[0][i], group[1][i]});
@@ -66,8 +83,8 @@ Comparison compare(const Explanation& before, const Explanation& after) {
 
   std::ranges::sort(comparison.lines, {}, [](const LineChange& line) {
     const Place& place = (line.after ? line.after : line.before)->place;
-    return std::tuple(-std::abs(line.total_change()), std::string_view(place.file), place.line,
-                      std::string_view(place.call));
+    return std::pair(-std::abs(line.total_change()),
+                     std::tie(place.file, place.line, place.call, place.callers));
   });
   return comparison;
 }

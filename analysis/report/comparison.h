@@ -14,6 +14,7 @@ struct LineChange {
     Place place;
     TimeSplit mean;  // Over the ranks.
     uint64_t calls = 0;
+    std::optional<Place> work;  // Where most of the compute is done.
   };
   // Empty where a run has no such line.
   std::optional<Side> before;

@@ -1,6 +1,6 @@
 // The observer that turns a replay's events into sums, waits and steps.
 //
-// Compute has no call site of its own. It is held back until the rank's next call, and then counts as "the
+// Compute is held back until the rank's next call, and then counts as "the
 // compute before" that call.
 
 #include <algorithm>
@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "analysis/report/parts.h"
 #include "analysis/report/traffic.h"
 #include "analysis/report/waits.h"
 
@@ -28,7 +29,8 @@ struct TrackState {
   uint32_t line = 0;
   bool counted = true;
   bool in_call = false;
-  double compute_held = 0;
+  PlaceId work = Places::unknown_work;  // Of the compute at hand.
+  WorkShares held;
 };
 
 // What LineTotals needs while the replay runs.
@@ -36,8 +38,7 @@ struct LineState {
   LineTotals totals;
   uint64_t partner_lead = 0;
   double longest_transfer = 0;
-  Rank source = 0;
-  Rank destination = 0;
+  WorkShares work;
 
   // Boyer and Moore's vote finds a partner that has the majority, without a count for each.
   void add_message(int64_t bytes, PlaceId partner, bool sends) {
@@ -48,11 +49,16 @@ struct LineState {
   }
 };
 
+Transfer transfer_of(const Message& message, double begin) {
+  return {message.sender.rank, message.receiver.rank, message.sender.time, begin, message.end};
+}
+
 History history_of(const Endpoint& endpoint) { return std::bit_cast<History>(endpoint.mark); }
 
 class Explainer : public Observer {
  public:
-  Explainer(const Trace& trace, const Scenario& scenario, const std::optional<Focus>& focus, Explanation& run)
+  Explainer(const Trace& trace, const Scenario& scenario, const std::optional<MainLoop>& loop,
+            Explanation& run)
       : trace_(trace),
         phase_(scenario.options.phase),
         precision_(scenario.options.model == Model::flow ? scenario.settings.precision : 0),
@@ -62,20 +68,26 @@ class Explainer : public Observer {
         routes_(scenario),
         traffic_(scenario, routes_) {
     run_.ranks.resize(tracks_.size());
-    if (focus) timeline_ = observe_timeline(trace.info().ranks, run.places, *focus);
+    if (!loop) return;
+    parts_.emplace(*loop);
+    run_.turns = loop->turns;
   }
 
   void action_began(Rank rank, uint64_t index, const Action& action, double time) override {
-    if (timeline_ != nullptr) timeline_->action_began(rank, index, action, time);
+    if (parts_) parts_->action_began(rank, action, time);
     TrackState& track = tracks_[rank];
     if (index == 0 || action.kind == Kind::init) {
       // What comes before is not part of the prediction.
       run_.ranks[rank] = {.begin = time, .end = time};
-      if (track.compute_held > 0)
-        add_step(track, rank, Step::Kind::compute_before, std::exchange(track.compute_held, 0));
+      if (parts_) parts_->restart(rank);
+      if (track.held.total() > 0)
+        add_step(track, rank, Step::Kind::compute_before, std::exchange(track.held, {}).total());
     }
-    track.in_call = action.kind != Kind::compute && action.kind != Kind::sleep;
-    if (!track.in_call) return;
+    track.in_call = is_call(action);
+    if (!track.in_call) {
+      track.work = run_.places.find_work(action);
+      return;
+    }
 
     PlaceId place = run_.places.find(action.site, call_name(action));
     LineTotals& totals = grown(lines_, place).totals;
@@ -92,11 +104,11 @@ class Explainer : public Observer {
   Mark mark(Track track, double /*time*/) override { return std::bit_cast<Mark>(state_of(track).history); }
 
   void segment(const Segment& segment) override {
-    if (timeline_ != nullptr) timeline_->segment(segment);
     TrackState& track = state_of(segment.track);
     double seconds = segment.end - segment.begin;
     bool own = segment.track < tracks_.size();
     if (own) run_.ranks[segment.rank].end = segment.end;
+    if (own && parts_) parts_->segment(segment);
     bool counts = own && track.counted;
 
     if (segment.activity == Activity::blocked) {
@@ -107,7 +119,7 @@ class Explainer : public Observer {
     }
     bool is_overhead = segment.activity == Activity::overhead;
     if (!track.in_call && !is_overhead) {
-      track.compute_held += seconds;
+      track.held.add(track.work, seconds);
       if (counts) run_.ranks[segment.rank].split.compute += seconds;
       return;
     }
@@ -116,8 +128,7 @@ class Explainer : public Observer {
     add_step(track, segment.rank, is_overhead ? Step::Kind::overhead : Step::Kind::work_inside, seconds);
   }
 
-  void delivered(const Message& message, uint64_t action, double time) override {
-    if (timeline_ != nullptr) timeline_->delivered(message, action, time);
+  void delivered(const Message& message, uint64_t /*action*/, double /*time*/) override {
     const TrackState& receiver =
         tracks_[message.receiver.track < tracks_.size() ? message.receiver.track : message.receiver.rank];
     if (!receiver.counted) return;
@@ -128,6 +139,9 @@ class Explainer : public Observer {
     lines_[from].add_message(message.bytes, to, true);
     lines_[from].totals.is_collective = message.traffic == Traffic::collective;
     if (to != from) lines_[to].add_message(message.bytes, from, false);
+    for (PlaceId place : {from, to})
+      if (!lines_[place].totals.example)
+        lines_[place].totals.example = transfer_of(message, message.sender.time);
   }
 
   void conclude() {
@@ -135,14 +149,19 @@ class Explainer : public Observer {
     const Prediction& prediction = run_.prediction;
     run_.traffic = std::move(traffic_).conclude(prediction.simulated_time);
     run_.path = follow_critical_path(steps_, tracks_[prediction.last_rank].history.step, prediction.origin,
-                                     run_.ranks[prediction.last_rank].end);
+                                     run_.end(), [&](const Step& step, double end) {
+                                       if (parts_) parts_->add_to_path(step, end);
+                                     });
+    if (parts_) run_.parts = parts_->conclude();
+    run_.places.conclude();
     for (LineState& line : lines_) {
+      const std::optional<Transfer>& example = line.totals.example;
       if (line.longest_transfer > 0)
-        line.totals.link = routes_.busiest(line.source, line.destination, run_.traffic);
+        line.totals.link = routes_.busiest(example->source, example->destination, run_.traffic);
+      line.totals.work = line.work.most();
       run_.lines.push_back(line.totals);
     }
     run_.waits = waits_.conclude(run_, steps_, trace_, routes_);
-    if (timeline_ != nullptr) run_.timeline = timeline_->conclude();
   }
 
  private:
@@ -153,10 +172,11 @@ class Explainer : public Observer {
     lines_[tracks_[rank].history.place].totals.time.*part += seconds;
   }
 
-  void add_step(TrackState& track, Rank rank, Step::Kind kind, double seconds, double latency = 0,
-                double contention = 0) {
+  void add_step(TrackState& track, Rank rank, Step::Kind kind, double seconds,
+                PlaceId work = Places::unknown_work, double latency = 0, double contention = 0) {
+    if (work >> Step::work_bits != 0) work = Places::unknown_work;
     track.history.step =
-        steps_.add({track.history.step, kind, track.counted, seconds, rank, track.history.place,
+        steps_.add({track.history.step, work, kind, track.counted, seconds, rank, track.history.place,
                     static_cast<float>(latency), static_cast<float>(contention)});
   }
 
@@ -164,9 +184,13 @@ class Explainer : public Observer {
   void release_compute(Rank rank, PlaceId place) {
     TrackState& track = tracks_[rank];
     track.history.place = place;
-    if (track.compute_held == 0) return;
-    if (track.counted) lines_[place].totals.time.compute += track.compute_held;
-    add_step(track, rank, Step::Kind::compute_before, std::exchange(track.compute_held, 0));
+    double seconds = track.held.total();
+    if (seconds == 0) return;
+    PlaceId work = std::exchange(track.held, {}).most();
+    add_step(track, rank, Step::Kind::compute_before, seconds, work);
+    if (!track.counted) return;
+    lines_[place].totals.time.compute += seconds;
+    lines_[place].work.add(work, seconds);
   }
 
   void end_program(Rank rank) {
@@ -216,8 +240,11 @@ class Explainer : public Observer {
     const Message& message = *segment.message;
     event.source = message.sender.rank;
     event.destination = message.receiver.rank;
-    add_wait(WaitKind::contention, caller_of(message.traffic == Traffic::one_sided ? cause : message.sender),
-             std::max(segment.ready, segment.end - contention_of(message)), segment.end);
+    event.sent = message.sender.time;
+    // A one-sided message has the origin's call at both ends.
+    Caller other_end = caller_of(message.sender.rank == segment.rank ? message.receiver : message.sender);
+    add_wait(WaitKind::contention, other_end, std::max(segment.ready, segment.end - contention_of(message)),
+             segment.end);
   }
 
   void follow_cause(const Segment& segment, TrackState& track) {
@@ -231,11 +258,11 @@ class Explainer : public Observer {
     double seconds = segment.end - segment.cause->time;
     add_step(track, segment.rank,
              in_collective(segment) ? Step::Kind::collective_message : Step::Kind::message, seconds,
-             message.latency, contention_of(message));
+             Places::unknown_work, message.latency, contention_of(message));
     LineState& line = lines_[track.history.place];
-    if (seconds > line.longest_transfer)
-      std::tie(line.longest_transfer, line.source, line.destination) =
-          std::tie(seconds, message.sender.rank, message.receiver.rank);
+    if (seconds <= line.longest_transfer || !track.counted) return;
+    line.longest_transfer = seconds;
+    line.totals.example = transfer_of(message, segment.cause->time);
   }
 
   const Trace& trace_;
@@ -249,15 +276,15 @@ class Explainer : public Observer {
   WaitTable waits_;
   Routes routes_;
   TrafficCounter traffic_;
-  std::unique_ptr<TimelineObserver> timeline_;
+  std::optional<PartTimer> parts_;
 };
 
 }  // namespace
 
 Explanation explain(const Trace& trace, const Scenario& scenario, Warnings& warnings,
-                    const std::optional<Focus>& focus, const std::function<void(double)>& progress) {
+                    const std::optional<MainLoop>& loop, const std::function<void(double)>& progress) {
   Explanation run;
-  Explainer explainer(trace, scenario, focus, run);
+  Explainer explainer(trace, scenario, loop, run);
   run.prediction = replay(trace, scenario, warnings, {.observer = &explainer, .progress = progress});
   explainer.conclude();
   return run;

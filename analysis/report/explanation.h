@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "analysis/main_loop.h"
 #include "analysis/report/places.h"
-#include "analysis/report/timeline.h"
 #include "replay/replay.h"
 
 namespace ti::report {
@@ -27,10 +27,31 @@ enum class Cost : uint8_t { compute_before, work_inside, latency, bandwidth };
 struct Origin {
   Cost cost = Cost::compute_before;
   PlaceId place = 0;
-  double share = 0;       // Of the wait.
-  Rank rank = 0;          // The one with most of that share,
-  double rank_share = 0;  // and its part of it.
-  bool serial = false;    // The ranks are about equally loaded, but compute one after another.
+  PlaceId work = Places::unknown_work;  // Where most of that compute is done.
+  double share = 0;                     // Of the wait.
+  Rank rank = 0;                        // The one with most of that share,
+  double rank_share = 0;                // and its part of it.
+  bool serial = false;                  // The ranks are about equally loaded, but compute one after another.
+  bool pipelined = false;               // They do so only until all are at work, on one piece after another.
+
+  bool has_one_rank() const { return rank_share > 0.5 && !serial; }
+};
+
+// A stretch of a chain of steps that lies on one rank.
+struct Stay {
+  Rank rank = 0;
+  double begin = 0;
+  double end = 0;
+};
+
+// One message.
+struct Transfer {
+  Rank source = 0;
+  Rank destination = 0;
+  double sent = 0;
+  // From when both ends are ready.
+  double begin = 0;
+  double end = 0;
 };
 
 struct Wait {
@@ -49,12 +70,22 @@ struct Wait {
   std::optional<Origin> origin;  // For the larger waits for a late rank.
   std::optional<LinkId> link;    // For contention: the busiest on the way of `longest`.
 
+  struct LateWork : Stay {
+    Cost cost = Cost::compute_before;
+    PlaceId place = 0;
+    PlaceId work = Places::unknown_work;
+  };
   struct Instance {
     Rank rank = 0;
     Rank late_rank = 0;
     double begin = 0;
     double end = 0;
+    std::optional<Transfer> message;  // For contention.
+    // What the late rank's call followed from, in time order, and the compute there that made it late.
+    std::vector<Stay> chain;
+    std::optional<LateWork> late_work;
   } longest;
+  std::optional<Instance> typical;  // The longest of the sample that `origin` is true of.
 };
 
 struct PathCosts {
@@ -73,11 +104,7 @@ struct CriticalPath {
   struct Line {
     PlaceId place = 0;
     PathCosts costs;  // In this call, and in the compute before it.
-  };
-  struct Stay {
-    Rank rank = 0;
-    double begin = 0;
-    double end = 0;
+    PlaceId work = Places::unknown_work;
   };
 
   PathCosts costs;
@@ -90,13 +117,15 @@ struct CriticalPath {
 struct LineTotals {
   TimeSplit time;
   uint64_t calls = 0;
+  PlaceId work = Places::unknown_work;
   // The messages that it sends or completes, and the call that is most often at their other end.
   uint64_t messages = 0;
   double bytes = 0;
   PlaceId partner = 0;
   bool sends = false;
   bool is_collective = false;
-  std::optional<LinkId> link;  // The busiest on the way of its longest transfer.
+  std::optional<Transfer> example;  // The longest that it waits for, or else any.
+  std::optional<LinkId> link;       // The busiest on the way of the longest.
 };
 
 struct LinkLoad {
@@ -133,6 +162,12 @@ struct RankTime {
   double end = 0;
 };
 
+struct PartTime {
+  TimeSplit mean;   // Over the ranks.
+  double path = 0;  // Of the critical path.
+};
+using PartTimes = std::array<PartTime, run_parts>;
+
 // With ScenarioOptions::phase, all but the ranks' `begin` and `end` covers that phase alone.
 struct Explanation {
   Prediction prediction;
@@ -142,8 +177,10 @@ struct Explanation {
   std::vector<Wait> waits;        // Largest first.
   CriticalPath path;
   TrafficSummary traffic;
-  std::optional<Timeline> timeline;
+  std::optional<PartTimes> parts;
+  uint64_t turns = 0;  // As in MainLoop.
 
+  double end() const { return ranks[prediction.last_rank].end; }
   // Of the time of all ranks together.
   double share_of(double seconds) const {
     double total = prediction.simulated_time * static_cast<double>(ranks.size());
@@ -151,8 +188,9 @@ struct Explanation {
   }
 };
 
-// Throws as replay() does. The trace must outlive the result. It has a timeline if there is a `focus`.
+// Throws as replay() does. The trace must outlive the result. It has parts if there is a `loop`.
 Explanation explain(const Trace& trace, const Scenario& scenario, Warnings& warnings,
-                    const std::optional<Focus>& focus = {}, const std::function<void(double)>& progress = {});
+                    const std::optional<MainLoop>& loop = {},
+                    const std::function<void(double)>& progress = {});
 
 }  // namespace ti::report

@@ -7,31 +7,47 @@
 #include <tuple>
 #include <vector>
 
-#include "trace/definitions.h"
+#include "trace/action.h"
 
 namespace ti::report {
 
 using PlaceId = uint32_t;
 
-// An MPI call in the source. Where a trace has no locations, all calls of one function are one place.
+// An MPI call in the source, by way of certain callers. Where a trace has no locations, all calls of one
+// function are one place. With the call "compute", a loop or function that does work.
 struct Place {
   std::string call;
   std::string file;
-  uint64_t line = 0;
+  uint32_t line = 0;
   std::string function;
+  std::vector<Frame> callers;
+  // These count frames from the call's own, which is 0.
+  size_t lead = 0;           // The line that a person would change.
+  std::vector<size_t> from;  // Those beyond it that tell the place from others.
 
-  // "solver.c:88", without the folders; empty if unknown.
+  Frame frame(size_t index) const { return index == 0 ? Frame{file, line, function} : callers[index - 1]; }
+  // Of the lead: "solver.c:88", without the folders; empty if unknown.
   std::string location() const;
-  // "MPI_Recv at solver.c:88"
+  // "via comm.c:9, from main.c:20"; often empty.
+  std::string context() const;
+  // "MPI_Recv at solver.c:88 (via comm.c:9)"
   std::string describe() const;
   // The same for a sentence, where "in forward_comm" reads better than "at liblammps.so+0x2b0bf4".
   std::string brief() const;
+  // Shorter still: "solver.c:88", or "MPI_Recv in forward_comm".
+  std::string as_landmark() const;
+  // Of compute: "in force, at force.c:173"
+  std::string as_work() const;
 };
+
+// In leads.cpp. Sets each place's `lead` and `from`, which depend on the others.
+void choose_leads(std::vector<Place>& places);
 
 class Places {
  public:
   // For what a rank does after its last call.
   static constexpr PlaceId program_end = 0;
+  static constexpr PlaceId unknown_work = 0;
 
   Places() : places_{{.call = "the end"}} {}
 
@@ -42,13 +58,20 @@ class Places {
     if (recent.site != site || recent.call != call.data()) recent = {site, call.data(), look_up(site, call)};
     return recent.place;
   }
+  // Where compute does most of its work. Samples say nothing of the time in code that is not counted.
+  PlaceId find_work(const Action& action) {
+    bool is_known = action.site != nullptr && action.uncounted <= action.amount / 2;
+    return is_known ? find(action.site, call_name(action)) : unknown_work;
+  }
+  // Once all have been found.
+  void conclude() { choose_leads(places_); }
 
   const Place& operator[](PlaceId id) const { return places_[id]; }
   const std::vector<Place>& all() const { return places_; }
   size_t size() const { return places_.size(); }
 
  private:
-  static constexpr int recent_bits = 10;
+  static constexpr int recent_bits = 12;
   struct Recent {
     const Site* site = nullptr;
     const char* call = nullptr;
@@ -58,8 +81,29 @@ class Places {
   PlaceId look_up(const Site* site, std::string_view call);
 
   std::vector<Place> places_;
-  std::map<std::tuple<uint32_t, std::string_view, std::string_view>, PlaceId> by_line_;
+  std::map<std::pair<const Site*, std::string_view>, PlaceId> by_site_;
+  std::map<std::tuple<uint32_t, std::string_view, std::string_view, std::vector<Frame>>, PlaceId> by_line_;
   std::vector<Recent> recent_ = std::vector<Recent>(1 << recent_bits);
+};
+
+// Sums compute by where it does its work.
+class WorkShares {
+ public:
+  void add(PlaceId work, double seconds) {
+    total_ += seconds;
+    if (work != Places::unknown_work) known_[work] += seconds;
+  }
+  double total() const { return total_; }
+  // The one with over half of it, or else unknown_work.
+  PlaceId most() const {
+    for (auto [work, seconds] : known_)
+      if (seconds > total_ / 2) return work;
+    return Places::unknown_work;
+  }
+
+ private:
+  double total_ = 0;
+  std::map<PlaceId, double> known_;
 };
 
 // The element for `index`, in a table that grows on demand.

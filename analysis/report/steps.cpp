@@ -23,7 +23,7 @@ void add_step(PathCosts& costs, const Step& step) {
 void keep_longest_stays(CriticalPath& path) {
   if (path.stays.size() <= most_stays) return;
   std::ranges::nth_element(path.stays, path.stays.begin() + most_stays, {},
-                           [](const CriticalPath::Stay& stay) { return stay.begin - stay.end; });
+                           [](const Stay& stay) { return stay.begin - stay.end; });
   path.stays.resize(most_stays);
   path.has_all_stays = false;
 }
@@ -51,10 +51,12 @@ Step StepLog::operator[](StepId id) const {
   return page_[index - page_start_];
 }
 
-CriticalPath follow_critical_path(const StepLog& steps, StepId last, double origin, double end) {
+CriticalPath follow_critical_path(const StepLog& steps, StepId last, double origin, double end,
+                                  const std::function<void(const Step&, double)>& visit) {
   CriticalPath path;
   std::vector<PathCosts> by_place;
-  std::optional<CriticalPath::Stay> stay;
+  std::vector<WorkShares> work;
+  std::optional<Stay> stay;
   double time = end;
   for (StepId id = last; id != no_step && time > origin;) {
     Step step = steps[id];
@@ -63,7 +65,9 @@ CriticalPath follow_critical_path(const StepLog& steps, StepId last, double orig
     if (step.counted) {
       add_step(path.costs, step);
       add_step(grown(by_place, step.place), step);
+      if (step.kind <= Step::Kind::work_inside) grown(work, step.place).add(step.work, step.seconds);
     }
+    visit(step, time);
 
     if (stay && stay->rank != step.rank) path.stays.push_back(*std::exchange(stay, std::nullopt));
     if (!stay) stay = {step.rank, time, time};
@@ -76,7 +80,8 @@ CriticalPath follow_critical_path(const StepLog& steps, StepId last, double orig
   std::ranges::sort(path.stays, {}, [](const auto& each) { return std::pair(each.begin, each.end); });
 
   for (PlaceId place = 0; place < by_place.size(); ++place)
-    if (by_place[place].total() > 0) path.lines.push_back({place, by_place[place]});
+    if (by_place[place].total() > 0)
+      path.lines.push_back({place, by_place[place], grown(work, place).most()});
   std::ranges::sort(path.lines, {},
                     [](const auto& line) { return std::pair(-line.costs.total(), line.place); });
   return path;

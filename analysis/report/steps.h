@@ -2,6 +2,7 @@
 // the way from any step to the root is the critical path up to that moment.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -18,9 +19,12 @@ inline constexpr StepId no_step = 0;
 struct Step {
   enum class Kind : uint8_t { compute_before, work_inside, overhead, message, collective_message };
 
-  StepId previous : 48;
-  Kind kind;
-  bool counted;  // It lies in the phase that the user chose, if any.
+  static constexpr int work_bits = 20;
+
+  StepId previous : 40;
+  uint64_t work : work_bits;  // A PlaceId.
+  Kind kind : 3;
+  bool counted : 1;  // It lies in the phase that the user chose, if any.
   double seconds;
   Rank rank;
   PlaceId place;
@@ -65,7 +69,9 @@ class StepLog {
   mutable uint64_t page_start_ = 0;
 };
 
-// The path that ends with step `last` at time `end`, back to time `origin`.
-CriticalPath follow_critical_path(const StepLog& steps, StepId last, double origin, double end);
+// The path that ends with step `last` at time `end`, back to time `origin`. `visit` gets each step and its
+// end.
+CriticalPath follow_critical_path(const StepLog& steps, StepId last, double origin, double end,
+                                  const std::function<void(const Step&, double)>& visit);
 
 }  // namespace ti::report

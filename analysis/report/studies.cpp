@@ -45,7 +45,7 @@ std::optional<double> find_latency_tolerance(const Trace& trace, Scenario scenar
   Probe low{0, -allowed};
   std::optional<Probe> high;
   std::optional<Probe> higher;
-  double endless = 2 * (run.ranks[run.prediction.last_rank].end + allowed);
+  double endless = 2 * (run.end() + allowed);
   double added =
       run.path.costs.messages > 0 ? allowed / static_cast<double>(run.path.costs.messages) : endless;
   for (int i = 0; i < most_probes; ++i) {

@@ -1,39 +1,39 @@
-// The exact part starts as the whole run. Whenever it is full it shrinks towards the focus: first to fewer
-// ranks, and then to less time.
-
 #include "analysis/report/timeline.h"
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <utility>
+
+#include "replay/replay.h"
 
 namespace ti::report {
 namespace {
 
-constexpr Rank most_rows = 512;
-constexpr size_t most_overview_cells = 512 << 10;
-constexpr size_t most_bins = 16 << 10;
-constexpr Rank least_radius = 16;
+using State = Timeline::State;
+using Arrow = Timeline::Arrow;
 
-// The run's length is not known beforehand, so the bins double in width whenever time runs past the last.
+constexpr Rank most_rows = 512;
+constexpr size_t most_overview_cells = 384 << 10;
+constexpr size_t most_bins = 16 << 10;
+constexpr size_t wish_buckets = 4096;
+
 // Each cell holds its difference to the one before, so that a long state costs no more than a short one.
 class Overview {
  public:
-  explicit Overview(Rank ranks) : ranks_(ranks) {
+  Overview(Rank ranks, double end) : ranks_(ranks) {
     while ((ranks - 1) >> row_shift_ >= most_rows) ++row_shift_;
     size_t rows = ((ranks - 1) >> row_shift_) + 1;
-    bins_ = std::min(most_bins, most_overview_cells / rows) / 2 * 2;
+    bins_ = std::min(most_bins, most_overview_cells / rows);
+    bins_per_second_ = static_cast<double>(bins_) / end;
     row_size_ = (bins_ + 2) * Timeline::doings;
     changes_.resize(rows * row_size_);
   }
 
   void add(Rank rank, Timeline::Doing doing, double begin, double end) {
-    if (!std::isfinite(end)) return;
-    if (bins_per_second_ == 0) bins_per_second_ = 16 / std::max(end, 1e-9);
-    while (end * bins_per_second_ >= static_cast<double>(bins_)) widen_bins();
     double* row = &changes_[(rank >> row_shift_) * row_size_ + doing];
     for (auto [time, sign] : {std::pair{begin, 1.0}, {end, -1.0}}) {
-      double position = time * bins_per_second_;
+      double position = std::min(time * bins_per_second_, static_cast<double>(bins_));
       auto bin = static_cast<int64_t>(position);
       double past = position - static_cast<double>(bin);
       row[bin * Timeline::doings] += sign * (1 - past);
@@ -43,13 +43,13 @@ class Overview {
 
   void put_into(Timeline& timeline) const {
     timeline.ranks_per_row = 1 << row_shift_;
-    timeline.bins = std::min(bins_, static_cast<size_t>(timeline.end * bins_per_second_) + 1);
-    timeline.bin_seconds = bins_per_second_ > 0 ? 1 / bins_per_second_ : 1;
+    timeline.bins = bins_;
+    timeline.bin_seconds = 1 / bins_per_second_;
     for (Rank first = 0; first < ranks_; first += timeline.ranks_per_row) {
       const double* row = &changes_[(first >> row_shift_) * row_size_];
       double scale = 255.0 / std::min(timeline.ranks_per_row, ranks_ - first);
       double busy[Timeline::doings] = {};
-      for (size_t i = 0; i < timeline.bins * Timeline::doings; ++i) {
+      for (size_t i = 0; i < bins_ * Timeline::doings; ++i) {
         double share = scale * (busy[i % Timeline::doings] += row[i]);
         timeline.overview.push_back(static_cast<uint8_t>(std::lround(std::clamp(share, 0.0, 255.0))));
       }
@@ -57,23 +57,6 @@ class Overview {
   }
 
  private:
-  // A new bin is the mean of two old ones. So a change at an odd bin shows half in its new bin, half in the
-  // next.
-  void widen_bins() {
-    bins_per_second_ /= 2;
-    for (size_t row = 0; row < changes_.size(); row += row_size_) {
-      for (size_t doing = 0; doing < Timeline::doings; ++doing) {
-        auto cell = [&](size_t bin) -> double& { return changes_[row + bin * Timeline::doings + doing]; };
-        double carried = 0;
-        for (size_t bin = 0; bin <= bins_; bin += 2) {
-          double even = std::exchange(cell(bin), 0);
-          double half = std::exchange(cell(bin + 1), 0) / 2;
-          cell(bin / 2) = std::exchange(carried, half) + even + half;
-        }
-      }
-    }
-  }
-
   Rank ranks_;
   int row_shift_ = 0;
   size_t bins_ = 0;
@@ -82,29 +65,99 @@ class Overview {
   std::vector<double> changes_;
 };
 
-class TimelineTracer : public TimelineObserver {
+// Keeps the events of one window.
+class WindowFiller {
  public:
-  TimelineTracer(Rank ranks, Places& places, const Focus& focus)
+  explicit WindowFiller(WindowWish wish) : wish_(std::move(wish)) {}
+
+  template <class Event>
+  void offer(const Event& event) {
+    if (!holds(event)) return;
+    std::get<std::vector<Event>>(events_).push_back(event);
+    auto& [states, arrows] = events_;
+    while (states.size() + arrows.size() > wish_.most_events && shrink()) {
+      std::erase_if(states, [&](const State& state) { return !holds(state); });
+      std::erase_if(arrows, [&](const Arrow& arrow) { return !holds(arrow); });
+    }
+  }
+
+  bool has_shrunk() const { return has_shrunk_; }
+
+  void put_into(Timeline& timeline, bool with_events) const {
+    timeline.windows.push_back(wish_.window);
+    if (!with_events) return;
+    const auto& [states, arrows] = events_;
+    timeline.states.insert(timeline.states.end(), states.begin(), states.end());
+    timeline.arrows.insert(timeline.arrows.end(), arrows.begin(), arrows.end());
+  }
+
+ private:
+  bool overlaps(double begin, double end) const {
+    return end >= wish_.window.begin && begin <= wish_.window.end;
+  }
+  bool holds(const State& state) const {
+    return overlaps(state.begin, state.end) && wish_.window.holds(state.rank);
+  }
+  bool holds(const Arrow& arrow) const {
+    return overlaps(arrow.begin, arrow.end) &&
+           (wish_.window.holds(arrow.source) || wish_.window.holds(arrow.destination));
+  }
+
+  bool shrink() {
+    has_shrunk_ = true;
+    Window& window = wish_.window;
+    auto close_in = [&](double begin, double end) {
+      window.begin += std::max(0.0, begin - window.begin) / 4;
+      window.end -= std::max(0.0, window.end - end) / 4;
+    };
+    double seconds = window.end - window.begin;
+    if (seconds > 1.1 * (wish_.core_end - wish_.core_begin) + 1e-12 * window.end)
+      close_in(wish_.core_begin, wish_.core_end);
+    else if (window.radius > wish_.least_radius)
+      window.radius = std::max(wish_.least_radius, window.radius * 3 / 4);
+    else if (seconds > 1e-12 * window.end)
+      close_in(wish_.focus, wish_.focus);
+    else if (!window.centres.empty())
+      window.centres.pop_back();  // Even one instant has too many.
+    else
+      return false;
+    return true;
+  }
+
+  WindowWish wish_;
+  bool has_shrunk_ = false;
+  std::tuple<std::vector<State>, std::vector<Arrow>> events_;
+};
+
+class TimelineTracer : public Observer {
+ public:
+  TimelineTracer(Rank ranks, std::optional<int32_t> phase, double end, Places& places,
+                 const std::vector<WindowWish>& wishes)
       : places_(places),
-        asked_(focus),
-        radius_(ranks),
-        ranks_(ranks),
-        timeline_{.exact_end = INFINITY},
-        overview_(ranks) {}
+        phase_(phase),
+        ranks_(ranks, {.in_phase = !phase}),
+        timeline_{.end = end, .phase_begin = end},
+        overview_(ranks, end) {
+    for (const WindowWish& wish : wishes) {
+      size_t first = bucket_of(wish.window.begin);
+      for (size_t bucket = first; bucket <= bucket_of(wish.window.end); ++bucket)
+        buckets_[bucket].push_back({fillers_.size(), bucket == first});
+      fillers_.emplace_back(wish);
+    }
+  }
 
   void action_began(Rank rank, uint64_t /*index*/, const Action& action, double /*time*/) override {
-    if (!is_exact(rank)) return;
     RankState& state = ranks_[rank];
-    state.in_call = action.kind != Kind::compute && action.kind != Kind::sleep;
-    if (state.in_call) enter(rank, places_.find(action.site, call_name(action)));
+    state.in_call = is_call(action);
+    if (state.in_call)
+      enter(rank, places_.find(action.site, call_name(action)));
+    else
+      state.work = places_.find_work(action);
+    if (action.kind == Kind::phase && phase_) state.in_phase = action.level == *phase_;
   }
 
   void segment(const Segment& segment) override {
     if (segment.track >= ranks_.size()) return;
-    timeline_.end = std::max(timeline_.end, segment.end);
-    if (!shrunk_ && segment.cause != nullptr && segment.ready - segment.begin > focus_.waited)
-      focus_ = {segment.rank, segment.cause->rank, (segment.begin + segment.ready) / 2,
-                segment.ready - segment.begin};
     bool computes = segment.activity == Activity::compute || segment.activity == Activity::sleep;
     double ready = segment.activity == Activity::blocked ? segment.ready : segment.begin;
     if (ready > segment.begin) add(segment.rank, Timeline::waiting, segment.begin, ready);
@@ -113,119 +166,120 @@ class TimelineTracer : public TimelineObserver {
   }
 
   void delivered(const Message& message, uint64_t /*action*/, double time) override {
-    Timeline::Arrow arrow{message.sender.time, message.traffic == Traffic::one_sided ? message.end : time,
-                          message.sender.rank, message.receiver.rank,
-                          message.bytes,       message.traffic == Traffic::collective};
-    if (!is_exact(arrow)) return;
-    timeline_.arrows.push_back(arrow);
-    make_room();
+    const Endpoint& sender = message.sender;
+    const Endpoint& receiver = message.receiver;
+    offer(Arrow{sender.time, message.traffic == Traffic::one_sided ? message.end : time, sender.rank,
+                receiver.rank, places_.find(sender.site, sender.call),
+                message.traffic == Traffic::point_to_point ? ranks_[receiver.rank].place
+                                                           : places_.find(receiver.site, receiver.call),
+                message.bytes, ++arrows_, message.traffic == Traffic::collective});
   }
 
-  Timeline conclude() override {
+  Timeline conclude() {
     for (Rank rank = 0; rank < std::ssize(ranks_); ++rank) enter(rank, Places::program_end);
-    for (Rank rank = 0; rank < std::ssize(ranks_); ++rank)
-      if (is_exact(rank)) timeline_.exact_ranks.push_back(rank);
-    timeline_.exact_end = std::min(timeline_.exact_end, timeline_.end);
-    timeline_.exact_begin = std::min(timeline_.exact_begin, timeline_.end);
-    if (shrunk_) overview_.put_into(timeline_);
-    std::ranges::sort(timeline_.states, {},
-                      [](const auto& state) { return std::pair(state.rank, state.begin); });
-    std::ranges::sort(timeline_.arrows, {}, &Timeline::Arrow::begin);
+    bool has_shrunk = fillers_[0].has_shrunk();
+    if (has_shrunk) overview_.put_into(timeline_);
+    for (const WindowFiller& filler : fillers_)
+      filler.put_into(timeline_, has_shrunk || &filler == fillers_.data());
+    sort_without_repeats(timeline_.states,
+                         [](const State& state) { return std::pair(state.rank, state.begin); });
+    sort_without_repeats(timeline_.arrows,
+                         [](const Arrow& arrow) { return std::pair(arrow.begin, arrow.number); });
     return std::move(timeline_);
   }
 
  private:
   struct RankState {
     PlaceId place = Places::program_end;
+    PlaceId work = Places::unknown_work;
     bool in_call = false;
+    bool in_phase = true;
     // Compute, until the call after it is known.
     double held_begin = 0;
     double held_end = 0;
+    WorkShares held;
+  };
+  struct BucketEntry {
+    size_t filler = 0;
+    bool is_first = false;  // Of the filler's buckets.
   };
 
-  bool is_exact(Rank rank) const {
-    return std::abs(rank - focus_.rank) <= radius_ || std::abs(rank - focus_.other_rank) <= radius_;
+  template <class Event, class Key>
+  static void sort_without_repeats(std::vector<Event>& events, Key key) {
+    std::ranges::sort(events, {}, key);
+    events.erase(std::ranges::unique(events, {}, key).begin(), events.end());
   }
-  bool in_window(double begin, double end) const {
-    return end >= timeline_.exact_begin && begin <= timeline_.exact_end;
+
+  size_t bucket_of(double time) const {
+    return static_cast<size_t>(std::clamp(time / timeline_.end * wish_buckets, 0.0, wish_buckets - 1.0));
   }
-  bool is_exact(const Timeline::State& state) const {
-    return is_exact(state.rank) && in_window(state.begin, state.end);
-  }
-  bool is_exact(const Timeline::Arrow& arrow) const {
-    return !arrows_given_up_ && is_exact(arrow.source) && is_exact(arrow.destination) &&
-           in_window(arrow.begin, arrow.end);
+
+  template <class Event>
+  void offer(const Event& event) {
+    size_t first = bucket_of(event.begin);
+    for (size_t bucket = first, last = bucket_of(event.end); bucket <= last; ++bucket)
+      for (auto [filler, is_first] : buckets_[bucket])
+        if (is_first || bucket == first) fillers_[filler].offer(event);
   }
 
   void enter(Rank rank, PlaceId place) {
     RankState& state = ranks_[rank];
-    if (state.held_end > state.held_begin)
-      keep({state.held_begin, state.held_end, rank, place, Timeline::compute, false});
-    state = {place, true};
+    if (state.held.total() > 0)
+      offer(State{state.held_begin, state.held_end, rank, place,
+                  state.in_phase ? Timeline::compute : Timeline::outside_phase, false,
+                  std::exchange(state.held, {}).most()});
+    state.place = place;
+    state.in_call = true;
   }
 
   void add(Rank rank, Timeline::Doing doing, double begin, double end) {
-    overview_.add(rank, doing, begin, end);
-    if (!is_exact(rank)) return;
     RankState& state = ranks_[rank];
+    Timeline::Doing shown = state.in_phase ? doing : Timeline::outside_phase;
+    overview_.add(rank, shown, begin, end);
+    if (state.in_phase) {
+      timeline_.phase_begin = std::min(timeline_.phase_begin, begin);
+      timeline_.phase_end = std::max(timeline_.phase_end, end);
+    }
     if (!state.in_call && doing == Timeline::compute) {
-      if (state.held_end == state.held_begin) state.held_begin = begin;
+      if (state.held.total() == 0) state.held_begin = begin;
       state.held_end = end;
-      return;
+      return state.held.add(state.work, end - begin);
     }
     if (!state.in_call) enter(rank, Places::program_end);
-    keep({begin, end, rank, state.place, doing});
-  }
-
-  void keep(const Timeline::State& state) {
-    if (!is_exact(state)) return;
-    timeline_.states.push_back(state);
-    make_room();
-  }
-
-  void make_room() {
-    while (timeline_.states.size() + timeline_.arrows.size() > asked_.most_events) {
-      shrunk_ = true;
-      if (asked_.ranks) std::tie(focus_.rank, focus_.other_rank) = *asked_.ranks;
-      focus_.time = asked_.time.value_or(focus_.time);
-      double& begin = timeline_.exact_begin;
-      double& end = timeline_.exact_end;
-      if (radius_ > least_radius) {
-        radius_ = std::max(least_radius, radius_ / 2);
-      } else if (std::isinf(end)) {
-        end = focus_.time + std::max(focus_.time, timeline_.end);
-      } else if (end - begin > 1e-12 * end) {
-        begin += (focus_.time - begin) / 4;
-        end -= (end - focus_.time) / 4;
-      } else if (std::exchange(arrows_given_up_, true)) {
-        // Even one instant has too many states.
-        timeline_.states.pop_back();
-      }
-      std::erase_if(timeline_.states, [&](const auto& state) { return !is_exact(state); });
-      std::erase_if(timeline_.arrows, [&](const auto& arrow) { return !is_exact(arrow); });
-    }
+    offer(State{begin, end, rank, state.place, shown});
   }
 
   Places& places_;
-  Focus asked_;
-  struct {
-    Rank rank = 0;
-    Rank other_rank = 0;
-    double time = 0;
-    double waited = 0;
-  } focus_;
-  Rank radius_;
-  bool shrunk_ = false;
-  bool arrows_given_up_ = false;
+  std::optional<int32_t> phase_;
   std::vector<RankState> ranks_;
   Timeline timeline_;
   Overview overview_;
+  uint64_t arrows_ = 0;
+  std::vector<WindowFiller> fillers_;
+  // Which of them an event may concern, by its time.
+  std::vector<std::vector<BucketEntry>> buckets_{wish_buckets};
 };
 
 }  // namespace
 
-std::unique_ptr<TimelineObserver> observe_timeline(Rank ranks, Places& places, const Focus& focus) {
-  return std::make_unique<TimelineTracer>(ranks, places, focus);
+bool Window::holds(Rank rank) const {
+  return std::ranges::any_of(centres, [&](Rank centre) { return std::abs(rank - centre) <= radius; });
+}
+
+std::vector<Rank> Window::ranks(Rank count) const {
+  std::set<Rank> all;
+  for (Rank centre : centres)
+    for (Rank rank = std::max(0, centre - radius); rank <= std::min(count - 1, centre + radius); ++rank)
+      all.insert(rank);
+  return {all.begin(), all.end()};
+}
+
+Timeline trace_timeline(const Trace& trace, const Scenario& scenario, double end, Places& places,
+                        const std::vector<WindowWish>& wishes) {
+  TimelineTracer tracer(trace.info().ranks, scenario.options.phase, std::max(end, 1e-9), places, wishes);
+  Warnings repeated;
+  replay(trace, scenario, repeated, {.observer = &tracer});
+  return tracer.conclude();
 }
 
 }  // namespace ti::report

@@ -17,6 +17,7 @@ constexpr size_t most_origins = 64;
 constexpr double least_steps_back = 250'000;
 constexpr double share_of_steps_back = 0.02;
 constexpr uint64_t least_steps_of_a_sample = 64;
+constexpr uint64_t most_steps_of_an_instance = 4096;
 
 // In (0, 1], and the same in every run.
 double uniform(uint64_t seed) {
@@ -44,14 +45,24 @@ Place locate(const Caller& caller, const Places& places, const Trace& trace) {
   return place;
 }
 
+Wait::Instance instance_of(const WaitEvent& event, const StepLog& steps, uint64_t most_steps) {
+  Wait::Instance instance{event.waiter.rank, event.cause.rank, event.begin, event.end};
+  if (event.kind == WaitKind::contention)
+    instance.message = {event.source, event.destination, event.sent, event.begin, event.end};
+  else
+    trace_back(event, steps, most_steps, instance);
+  return instance;
+}
+
 }  // namespace
 
 void WaitTable::add(const WaitEvent& event) {
   Group& group = grown(groups_, event.waiter.place * wait_kinds + static_cast<size_t>(event.kind));
-  double seconds = event.end - event.begin;
+  double seconds = event.seconds();
   group.seconds += seconds;
+  group.squares += seconds * seconds;
   ++group.count;
-  if (seconds > group.longest.end - group.longest.begin) group.longest = event;
+  if (seconds > group.longest.seconds()) group.longest = event;
 
   Blame& blame = group.causes[key_of(event.cause)];
   blame.seconds += seconds;
@@ -76,7 +87,7 @@ std::vector<WaitSample> WaitTable::Group::samples() const {
   std::vector<WaitSample> samples;
   for (size_t i = full ? 1 : 0; i < candidates.size(); ++i) {
     const WaitEvent& event = candidates[i].event;
-    samples.push_back({event, std::max(event.end - event.begin, least)});
+    samples.push_back({event, std::max(event.seconds(), least)});
   }
   return samples;
 }
@@ -104,6 +115,17 @@ Caller WaitTable::Group::main_cause(const std::optional<Origin>& origin, double&
   return cause;
 }
 
+// In a chain each message is waited for, and in a pipeline only a rank's first. The square of a sum over the
+// sum of the squares tells how many of its terms matter.
+bool WaitTable::is_pipeline(PlaceId relay, const Explanation& run) const {
+  size_t index = relay * wait_kinds + static_cast<size_t>(WaitKind::late_sender);
+  if (index >= groups_.size() || groups_[index].squares == 0) return false;
+  const Group& group = groups_[index];
+  const LineTotals& line = run.lines[relay];
+  return group.seconds * group.seconds / group.squares <
+         0.45 * static_cast<double>(std::min(line.calls, line.messages));
+}
+
 std::vector<Wait> WaitTable::conclude(const Explanation& run, const StepLog& steps, const Trace& trace,
                                       Routes& routes) const {
   std::vector<const Group*> order;
@@ -115,6 +137,9 @@ std::vector<Wait> WaitTable::conclude(const Explanation& run, const StepLog& ste
   double all_seconds = 0;
   for (const Group* group : order) all_seconds += group->candidates.empty() ? 0 : group->seconds;
 
+  auto steps_of_an_instance =
+      std::min(most_steps_of_an_instance, static_cast<uint64_t>(steps_back) / (order.size() + 1));
+
   std::vector<Wait> waits;
   for (const Group* group : order) {
     const WaitEvent& longest = group->longest;
@@ -123,12 +148,15 @@ std::vector<Wait> WaitTable::conclude(const Explanation& run, const StepLog& ste
               .where = locate(longest.waiter, run.places, trace),
               .seconds = group->seconds,
               .count = group->count,
-              .longest = {longest.waiter.rank, longest.cause.rank, longest.begin, longest.end}};
+              .longest = instance_of(longest, steps, steps_of_an_instance)};
     if (waits.size() < most_origins && !group->candidates.empty()) {
       auto most_steps =
           static_cast<uint64_t>(steps_back * (group->seconds / all_seconds)) / group->candidates.size();
-      wait.origin =
-          find_origin(group->samples(), steps, run.ranks, std::max(most_steps, least_steps_of_a_sample));
+      if (auto found = find_origin(group->samples(), steps, std::max(most_steps, least_steps_of_a_sample))) {
+        wait.origin = found->origin;
+        wait.origin->pipelined = found->origin.serial && is_pipeline(found->relay, run);
+        if (found->example) wait.typical = instance_of(*found->example, steps, most_steps_of_an_instance);
+      }
     }
     Caller cause = group->main_cause(wait.origin, wait.cause.share);
     wait.cause = {cause.rank, cause.place, locate(cause, run.places, trace), wait.cause.share};

@@ -27,9 +27,12 @@ struct WaitEvent {
   StepId early = no_step;
   StepId late = no_step;
   double after_cause = 0;
-  // The way of the message.
+  // Of the message, for contention.
   Rank source = 0;
   Rank destination = 0;
+  double sent = 0;
+
+  double seconds() const { return end - begin; }
 };
 
 // One of the waits that stand in for all those of a line.
@@ -38,9 +41,17 @@ struct WaitSample {
   double weight = 0;
 };
 
-// In origins.cpp. Follows no sample further back than `most_steps`.
-std::optional<Origin> find_origin(const std::vector<WaitSample>& samples, const StepLog& steps,
-                                  const std::vector<RankTime>& ranks, uint64_t most_steps);
+struct FoundOrigin {
+  Origin origin;
+  PlaceId relay = 0;  // Where the ranks of a serial chain wait for their turn.
+  std::optional<WaitEvent> example;
+};
+
+// These two are in origins.cpp, and follow no wait further back than `most_steps`.
+std::optional<FoundOrigin> find_origin(const std::vector<WaitSample>& samples, const StepLog& steps,
+                                       uint64_t most_steps);
+// Fills in the instance's chain and late work.
+void trace_back(const WaitEvent& wait, const StepLog& steps, uint64_t most_steps, Wait::Instance& instance);
 
 class Routes;
 
@@ -64,6 +75,7 @@ class WaitTable {
   };
   struct Group {
     double seconds = 0;
+    double squares = 0;
     uint64_t count = 0;
     WaitEvent longest;
     tsl::robin_map<uint64_t, Blame> causes;  // By place and rank.
@@ -72,6 +84,8 @@ class WaitTable {
     std::vector<WaitSample> samples() const;
     Caller main_cause(const std::optional<Origin>& origin, double& share) const;
   };
+
+  bool is_pipeline(PlaceId relay, const Explanation& run) const;
 
   std::vector<Group> groups_;  // By place and kind.
 };

@@ -16,6 +16,7 @@ namespace {
 constexpr size_t most_findings = 5;
 constexpr double least_share = 0.01;
 constexpr double small_message = 4096;
+constexpr double least_busy_if_overloaded = 0.25;
 
 struct Diagnosis {
   std::string_view cause;
@@ -24,11 +25,19 @@ struct Diagnosis {
 
 constexpr Diagnosis late_rank{"late_rank",
                               "Move work away from the late rank, or communicate before that work."};
+constexpr Diagnosis late_receiver{late_rank.cause,
+                                  "Move work away from the late rank, or post its receive before that work."};
+constexpr Diagnosis late_ranks{late_rank.cause,
+                               "Spread the work more evenly, or do other work before waiting."};
+constexpr Diagnosis late_from_call{late_rank.cause, "Shorten that call, or communicate before it."};
+constexpr Diagnosis pipeline_fill{"pipeline_fill",
+                                  "Pass on smaller pieces, or more of them before the ranks meet again."};
 constexpr Diagnosis serial_chain{"serial_chain",
                                  "Pass the message on before computing, or cut the work into a pipeline."};
 constexpr Diagnosis imbalance{"collective_imbalance", "Spread the work before the collective more evenly."};
 constexpr Diagnosis rounds{"collective_rounds",
                            "Call the collective less often, or overlap it with compute."};
+constexpr Diagnosis single_collective{rounds.cause, "Overlap the collective with compute."};
 constexpr Diagnosis small_messages{"small_messages", "Combine them into fewer, larger messages."};
 constexpr Diagnosis small_collectives{small_messages.cause,
                                       "Combine several calls into one, or overlap them with compute."};
@@ -38,14 +47,26 @@ constexpr Diagnosis overloaded_link{"overloaded_link",
 constexpr Diagnosis contention{"contention", "Send less at once, or overlap the transfers with compute."};
 constexpr Diagnosis bandwidth{"bandwidth", "Send less data, or overlap the transfer with compute."};
 
-std::string name_cost(Cost cost, const Place& place) {
-  switch (cost) {
-    case Cost::compute_before:
-      return "the compute before " + (place.line != 0 ? place.location() : place.brief());
-    case Cost::work_inside: return "the time in " + place.brief();
-    case Cost::latency: return "the latency of the messages in " + place.brief();
-    default: return "the transfers in " + place.brief();
+// Such a call only completes what is already overlapped, as far as the program allows.
+bool is_completion(const Place& place) {
+  return place.call.starts_with("MPI_Wait") || place.call.starts_with("MPI_Test");
+}
+
+Diagnosis as_it_applies(Diagnosis diagnosis, PlaceId place, const Explanation& run) {
+  bool is_once = run.lines[place].calls <= run.ranks.size();
+  if (is_completion(run.places[place])) {
+    if (diagnosis.advice == latency.advice || diagnosis.advice == rounds.advice)
+      diagnosis.advice = "Start them earlier, or compute more before waiting for them.";
+    if (diagnosis.advice == bandwidth.advice)
+      diagnosis.advice = "Send less data, or compute more before waiting for it.";
+  } else if (is_once && (diagnosis.advice == rounds.advice || diagnosis.advice == small_collectives.advice)) {
+    diagnosis.advice = single_collective.advice;
   }
+  return diagnosis;
+}
+
+std::string name_work(PlaceId work, const Explanation& run) {
+  return work == Places::unknown_work ? "" : " Most of that compute is " + run.places[work].as_work() + ".";
 }
 
 std::string name_origin(const Wait& wait, const Explanation& run) {
@@ -54,8 +75,6 @@ std::string name_origin(const Wait& wait, const Explanation& run) {
   return name_cost(origin.cost, is_cause ? wait.cause.where : run.places[origin.place]);
 }
 
-bool has_one_rank(const Origin& origin) { return origin.rank_share > 0.5 && !origin.serial; }
-
 bool has_small_messages(const LineTotals& line) {
   return line.bytes < small_message * static_cast<double>(line.messages);
 }
@@ -63,7 +82,7 @@ bool has_small_messages(const LineTotals& line) {
 // "for rank 2, which is late from the compute before solver.c:61"
 std::string name_lateness(const Wait& wait, const Explanation& run) {
   const std::optional<Origin>& origin = wait.origin;
-  bool starts_there = origin && has_one_rank(*origin) && origin->rank == wait.cause.rank;
+  bool starts_there = origin && origin->has_one_rank() && origin->rank == wait.cause.rank;
   bool one = wait.cause.share > 0.5 || starts_there;
   std::string text = one ? fmt::format("for rank {}", wait.cause.rank) : "for various ranks";
   if (wait.kind == WaitKind::late_receiver) text += " to receive";
@@ -73,7 +92,7 @@ std::string name_lateness(const Wait& wait, const Explanation& run) {
                                              : (one ? "; it is" : "; they are");
   text += origin->share > 0.5 ? " late from " : " late partly from ";
   text += name_origin(wait, run);
-  if (has_one_rank(*origin) && !starts_there) text += fmt::format(" on rank {}", origin->rank);
+  if (origin->has_one_rank() && !starts_there) text += fmt::format(" on rank {}", origin->rank);
   return text;
 }
 
@@ -82,13 +101,18 @@ std::string name_link(LinkId link, const Explanation& run, const Scenario& scena
                      percent(run.traffic.utilisation[link]));
 }
 
+bool is_busy(const std::optional<LinkId>& link, const TrafficSummary& traffic) {
+  return link && traffic.utilisation[*link] >= least_busy_if_overloaded;
+}
+
 // Where all links are about equally busy, none of them is to blame.
 bool is_hot_spot(const std::optional<LinkId>& link, const TrafficSummary& traffic) {
-  return link && traffic.utilisation[*link] > 1.5 * traffic.mean_utilisation;
+  return is_busy(link, traffic) && traffic.utilisation[*link] > 1.5 * traffic.mean_utilisation;
 }
 
 Diagnosis diagnose_contention(const std::optional<LinkId>& link, const TrafficSummary& traffic) {
-  return is_hot_spot(link, traffic) || (link && traffic.links_used <= 2) ? overloaded_link : contention;
+  return is_hot_spot(link, traffic) || (is_busy(link, traffic) && traffic.links_used <= 2) ? overloaded_link
+                                                                                           : contention;
 }
 
 // "overload link x, which is busy for 90% of the run"
@@ -101,30 +125,44 @@ std::string name_contention(const std::optional<LinkId>& link, const Explanation
 }
 
 Diagnosis diagnose_lateness(const Wait& wait, const Explanation& run) {
-  if (wait.origin && wait.origin->cost == Cost::bandwidth) return bandwidth;
-  if (wait.origin && wait.origin->cost == Cost::latency)
-    return has_small_messages(run.lines[wait.origin->place]) ? small_messages : latency;
-  if (wait.origin && wait.origin->serial) return serial_chain;
-  return wait.kind == WaitKind::collective_imbalance ? imbalance : late_rank;
+  const std::optional<Origin>& origin = wait.origin;
+  if (origin && origin->cost == Cost::bandwidth) return as_it_applies(bandwidth, origin->place, run);
+  if (origin && origin->cost == Cost::latency) {
+    const LineTotals& line = run.lines[origin->place];
+    const Diagnosis& small = line.is_collective ? small_collectives : small_messages;
+    return as_it_applies(has_small_messages(line) ? small : latency, origin->place, run);
+  }
+  if (origin && origin->serial) return origin->pipelined ? pipeline_fill : serial_chain;
+  bool is_in_call = origin && origin->cost == Cost::work_inside;
+  if (wait.kind == WaitKind::collective_imbalance)
+    return {imbalance.cause, is_in_call ? late_from_call.advice : imbalance.advice};
+  if (is_in_call) return late_from_call;
+  if (origin && !origin->has_one_rank()) return late_ranks;
+  return wait.kind == WaitKind::late_receiver ? late_receiver : late_rank;
 }
 
 Finding finding_of(const Wait& wait, const Explanation& run, const Scenario& scenario) {
   double share = run.share_of(wait.seconds);
-  std::string lead = fmt::format("{} of the time is spent waiting in {}", percent(share), wait.where.brief());
+  std::string text =
+      fmt::format("{} of the time is spent waiting in {} ", percent(share), wait.where.brief());
   Diagnosis diagnosis = diagnose_lateness(wait, run);
-  std::string text;
   if (wait.kind == WaitKind::contention) {
     diagnosis = diagnose_contention(wait.link, run.traffic);
-    text = lead + " for messages that " + name_contention(wait.link, run, scenario);
+    text += "for messages that " + name_contention(wait.link, run, scenario);
   } else if (wait.kind == WaitKind::collective_rounds) {
-    diagnosis = rounds;
-    text = lead + " for earlier rounds of the collective, after the ranks have arrived";
+    diagnosis = as_it_applies(rounds, wait.place, run);
+    text += "for earlier rounds of the collective, after the ranks have arrived";
   } else if (diagnosis.cause == serial_chain.cause) {
-    text = fmt::format("{} in a serial chain: the ranks take turns at {}", lead, name_origin(wait, run));
+    text += "in a serial chain: the ranks take turns at " + name_origin(wait, run);
+  } else if (diagnosis.cause == pipeline_fill.cause) {
+    text += "while a pipeline fills or drains: each stage adds " + name_origin(wait, run);
   } else {
-    text = lead + " " + name_lateness(wait, run);
+    text += name_lateness(wait, run);
   }
-  return {diagnosis.cause, share, text + ".", diagnosis.advice, wait.place, wait.where};
+  text += "." + name_work(wait.origin ? wait.origin->work : Places::unknown_work, run);
+  Finding finding{diagnosis.cause, share, text, diagnosis.advice, wait.place, wait.where};
+  if (wait.origin && wait.origin->cost >= Cost::latency) finding.messages = wait.origin->place;
+  return finding;
 }
 
 std::string with_commas(uint64_t count) {
@@ -150,10 +188,15 @@ void add_path_findings(const CriticalPath::Line& line, const Explanation& run, c
   const LineTotals& totals = run.lines[line.place];
   auto add = [&](const Diagnosis& diagnosis, double seconds, const char* cost, const std::string& rest) {
     double share = std::min(1.0, seconds / run.path.costs.total());
-    findings.push_back({diagnosis.cause, share,
+    findings.push_back({diagnosis.cause,
+                        share,
                         fmt::format("{} of the critical path is {} in {}: {}{}.", percent(share), cost,
                                     where.brief(), name_messages(line.place, run), rest),
-                        diagnosis.advice, line.place, where});
+                        as_it_applies(diagnosis, line.place, run).advice,
+                        line.place,
+                        where,
+                        {},
+                        line.place});
   };
   const PathCosts& costs = line.costs;
   if (totals.messages > 1 && has_small_messages(totals)) {
@@ -184,7 +227,7 @@ bool follows_from(const Wait& wait, PlaceId place, const Explanation& run) {
 std::string remark_on_idle_end(const Report& report) {
   const Explanation& run = report.run;
   double idle = 0;
-  for (const RankTime& rank : run.ranks) idle += run.ranks[run.prediction.last_rank].end - rank.end;
+  for (const RankTime& rank : run.ranks) idle += run.end() - rank.end;
   if (report.scenario.options.phase || run.share_of(idle) < 5 * least_share) return {};
   return fmt::format("{} of the time is idle at the end, because the others finish before rank {}.",
                      percent(run.share_of(idle)), run.prediction.last_rank);
@@ -195,9 +238,20 @@ std::string remark_on_compute(const Explanation& run) {
   if (path.costs.compute <= 0) return {};
   const CriticalPath::Line& most =
       *std::ranges::max_element(path.lines, {}, [](const auto& line) { return line.costs.compute; });
-  return fmt::format("Compute is {} of the critical path; the largest part, {}, leads up to {}.",
+  return fmt::format("Compute is {} of the critical path; the largest part, {}, leads up to {}.{}",
                      percent(path.costs.compute / path.costs.total()),
-                     percent(most.costs.compute / path.costs.total()), run.places[most.place].brief());
+                     percent(most.costs.compute / path.costs.total()), run.places[most.place].brief(),
+                     name_work(most.work, run));
+}
+
+std::string remark_on_parts(const Explanation& run) {
+  double total = run.path.costs.total();
+  if (!run.parts || (*run.parts)[steps_part].path >= 0.9 * total) return {};
+  auto share = [&](RunPart part) { return percent((*run.parts)[part].path / total); };
+  return fmt::format(
+      "Start-up is {} of the critical path, the steps {} and the end {}; '--phase main' reports on the "
+      "steps alone.",
+      share(start_up_part), share(steps_part), share(end_part));
 }
 
 std::string remark_on_faults(const Report& report) {
@@ -240,7 +294,8 @@ std::vector<Finding> findings_of(const Explanation& run, const Scenario& scenari
 std::vector<std::string> remarks_on(const Report& report) {
   std::vector<std::string> remarks = {
       report.findings.empty() ? "No line loses as much as 1% of the time to waiting or to the network." : "",
-      remark_on_idle_end(report), remark_on_compute(report.run), remark_on_faults(report)};
+      remark_on_parts(report.run), remark_on_idle_end(report), remark_on_compute(report.run),
+      remark_on_faults(report)};
   std::erase(remarks, "");
   return remarks;
 }
@@ -256,6 +311,20 @@ std::string_view name_of(Cost cost) {
   return names[static_cast<size_t>(cost)];
 }
 
+std::string_view name_of(RunPart part) {
+  constexpr std::string_view names[run_parts] = {"start-up", "steps", "end"};
+  return names[part];
+}
+
+std::string name_cost(Cost cost, const Place& place) {
+  switch (cost) {
+    case Cost::compute_before: return "the compute before " + place.as_landmark();
+    case Cost::work_inside: return "the time in " + place.brief();
+    case Cost::latency: return "the latency of the messages in " + place.brief();
+    default: return "the transfers in " + place.brief();
+  }
+}
+
 std::string_view describe(Sensitivity::Change change) {
   constexpr std::string_view names[] = {"Cores twice as fast", "Twice the bandwidth", "Half the latency"};
   return names[change];
@@ -264,8 +333,11 @@ std::string_view describe(Sensitivity::Change change) {
 std::string describe_origin(const Wait& wait, const Explanation& run) {
   if (!wait.origin) return {};
   std::string text = name_origin(wait, run);
-  if (wait.origin->serial) return text + ", rank after rank";
-  return has_one_rank(*wait.origin) ? fmt::format("{} on rank {}", text, wait.origin->rank) : text;
+  if (wait.origin->serial) text += ", rank after rank";
+  if (wait.origin->has_one_rank()) text += fmt::format(" on rank {}", wait.origin->rank);
+  if (wait.origin->work != Places::unknown_work)
+    text += ", mostly " + run.places[wait.origin->work].as_work();
+  return text;
 }
 
 std::string percent(double share) {

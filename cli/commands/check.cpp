@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include <algorithm>
 
 #include "cli/command.h"
@@ -27,6 +29,10 @@ void print_text(const std::vector<check::Finding>& findings, size_t errors) {
                fmt::format("{}{} [{}]", finding.message, often, finding.rule->name));
     for (const check::Place& place : finding.places)
       if (!place.text.empty()) print_line(place, false, place.text);
+    const char* lead = "  called from: ";
+    for (const Frame& caller : finding.places[0].callers)
+      fmt::print("{}{}", std::exchange(lead, " < "), printable(caller.location()));
+    if (!finding.places[0].callers.empty()) fmt::print("\n");
     fmt::print("  why: {}\n  fix: {}\n\n", finding.rule->why, finding.rule->fix);
   }
   if (findings.empty())

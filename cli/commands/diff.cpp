@@ -63,6 +63,14 @@ std::string name_line(const report::LineChange& line) {
          (before == line.after->place.location() ? "" : " (in A, " + before + ")");
 }
 
+// Where most of the change is in compute.
+std::string name_work(const report::LineChange& line) {
+  double change = line.change().compute;
+  const auto& larger = change > 0 ? line.after : line.before;
+  bool matters = std::abs(change) > std::abs(line.total_change()) / 2 && larger && larger->work;
+  return matters ? "; compute " + larger->work->as_work() : "";
+}
+
 void print_text(const report::Comparison& comparison, const std::array<Run, 2>& runs, size_t most) {
   fmt::print("A: {:>9}  {}\nB: {:>9}  {}\n", format_seconds(comparison.time_before), printable(runs[0].name),
              format_seconds(comparison.time_after), printable(runs[1].name));
@@ -93,7 +101,7 @@ void print_text(const report::Comparison& comparison, const std::array<Run, 2>& 
     auto time_of = [](const auto& side) { return side ? format_seconds(report::total_of(side->mean)) : ""; };
     rows.push_back({time_of(line.before), time_of(line.after), signed_seconds(line.total_change(), noise),
                     signed_seconds(compute, noise), signed_seconds(transfer, noise),
-                    signed_seconds(waiting, noise), name_line(line)});
+                    signed_seconds(waiting, noise), name_line(line) + name_work(line)});
   }
   if (changed == 0) return;
   fmt::print("\nBy source line, as the mean of the ranks:\n");

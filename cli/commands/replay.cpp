@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/main_loop.h"
 #include "cli/command.h"
 #include "cli/outputs.h"
 #include "cli/progress.h"
@@ -24,7 +25,7 @@ struct Outcome {
 
 void print_text(const Outcome& outcome) {
   const auto& [trace, scenario, prediction] = outcome;
-  std::string of_phase = scenario.options.phase ? fmt::format(" in phase {}", *scenario.options.phase) : "";
+  std::string of_phase = scenario.options.phase ? " in phase " + name_of_phase(*scenario.options.phase) : "";
   fmt::print("Predicted time: {}{}\n", styled(stdout, Style::bold, format_seconds(prediction.simulated_time)),
              of_phase);
 
@@ -35,9 +36,10 @@ void print_text(const Outcome& outcome) {
        {std::pair{"compute", mean.compute}, {"transfer", mean.transfer}, {"waiting", mean.waiting}})
     fmt::print("  {:9}{:>10}{:6.1f}%\n", name, format_seconds(seconds),
                total > 0 ? 100 * seconds / total : 0);
-  if (!prediction.phases.empty()) fmt::print("\nPhases (MPI_Pcontrol):\n");
+  if (!prediction.phases.empty())
+    fmt::print("\nPhases{}:\n", scenario.options.phase == main_phase ? "" : " (MPI_Pcontrol)");
   for (auto [level, seconds] : prediction.phases)
-    fmt::print("  {:<9}{:>10}\n", level, format_seconds(seconds));
+    fmt::print("  {:<9}{:>10}\n", name_of_phase(level), format_seconds(seconds));
 
   fmt::print("\nPlatform: {}\n", printable(scenario.description));
   fmt::print("Model:    {}, profile {}; {}, {}\n", name_of(scenario.options.model), scenario.profile,

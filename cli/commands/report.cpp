@@ -21,10 +21,9 @@ constexpr int64_t default_rows = 10;
 report::ReportOptions read_report_options(const Arguments& arguments, Rank ranks) {
   report::ReportOptions options;
   if (arguments.text("--studies", "auto") != "auto") options.studies = arguments.text("--studies") == "all";
-  report::Focus focus{.time = arguments.parsed("--focus-time", parse_seconds)};
-  if (std::optional<Rank> rank = arguments.integer("--focus-rank", 0, ranks - 1))
-    focus.ranks = {*rank, *rank};
-  if (arguments.has("--output")) options.timeline = focus;
+  options.focus = {arguments.integer("--focus-rank", 0, ranks - 1),
+                   arguments.parsed("--focus-time", parse_seconds)};
+  options.has_views = arguments.has("--output");
   options.threads = read_threads(arguments, usable_cores());
   return options;
 }
@@ -35,7 +34,7 @@ int run(const Arguments& arguments) {
   std::unique_ptr<Trace> trace = open_to_replay(arguments, trace_path(arguments));
   report::ReportOptions options = read_report_options(arguments, trace->info().ranks);
   std::optional<Output> page;
-  if (options.timeline)
+  if (options.has_views)
     page.emplace(arguments.text("--output"), report_page_kind, inputs_of(arguments, *trace));
 
   Warnings warnings;

@@ -32,6 +32,7 @@ const formatSeconds = (seconds, digits = 3) =>
 const formatBytes = (bytes) => formatScaled(bytes, 1, ['B', 'kB', 'MB', 'GB', 'TB'], 3);
 const formatCount = (count) => count.toLocaleString('en');
 const counted = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+const formatList = (items) => new Intl.ListFormat('en-GB').format(items);
 
 function formatPercent(share) {
   const needsTenths = (share > 0 && share < 0.0995) || (share > 0.99 && share < 0.9995);

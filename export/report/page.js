@@ -2,24 +2,42 @@
 
 const spaced = (name) => name.replaceAll('_', ' ');
 const nameLocation = ({file, line}) => file.slice(file.lastIndexOf('/') + 1) + (line ? `:${line}` : '');
-const namePlace = (place) => place.file ? `${place.call} at ${nameLocation(place)}` : place.call;
 const note = (id, text) => byId(id).append(element('p.quiet', text));
 
+// A long name of C++ may break after its scopes, and nowhere else.
+const breakable = (text) => text.split(/(?<=::|[<,\/])/).flatMap((part) => [part, element('wbr')]);
+
 function placeCell(place) {
-  const made = element('span', element('code', place.call), ' ', element('code.quiet', nameLocation(place)));
-  if (place.line === 0 && place.function) made.append(element('div.quiet.small', place.function));
-  made.title = [place.file, place.function].filter(Boolean).join(', in ');
+  const lead = [place, ...place.callers][place.lead];
+  const made = element('span', element('code', place.call), ' ', element('code.quiet', nameLocation(lead)));
+  const more = [lead.line === 0 ? lead.function : '', place.context].filter(Boolean).join(', ');
+  if (more) made.append(element('div.quiet.small', ...breakable(more)));
+  made.title = [place, ...place.callers].map(({file, line, function: name}) => `${file}${line ? `:${line}` : ''} ${name}`.trim()).join('\n');
   return made;
 }
 
-function chooseWait(index) {
-  byId('waits').querySelectorAll('tbody tr').forEach((row, at) => {
-    row.classList.toggle('chosen', at === index);
-    row.querySelector('button').setAttribute('aria-pressed', at === index);
-  });
-  timeline.showWait(index);
+function showInTimeline(index) {
+  timeline.choose(timeline.data.views[index]);
   byId('timeline').scrollIntoView({block: 'nearest'});
   byId('canvas').focus({preventScroll: true});
+}
+
+function markChosenWait(view) {
+  byId('waits').querySelectorAll('tbody tr').forEach((row, index) => {
+    row.classList.toggle('chosen', index === view?.wait);
+    row.querySelector('button').setAttribute('aria-pressed', index === view?.wait);
+  });
+}
+
+const splitNames = doingNames.slice(0, OUTSIDE);
+
+function showLegend() {
+  const mark = element('span');
+  mark.id = 'mark-name';
+  byId('legend').append(...shownDoings().map((doing) => swatch(doingNames[doing], nameDoing(doing))));
+  if (report.timeline.overview) byId('legend').append(swatch('means', 'means, not single calls'));
+  byId('legend').append(swatch('path', 'critical path'), swatch('mark', mark));
+  mark.parentElement.hidden = true;
 }
 
 function showSummary() {
@@ -31,15 +49,11 @@ function showSummary() {
 
   const share = (name) => report[name] / report.simulated_time || 0;
   byId('split').append(
-      bar(Object.fromEntries(doingNames.map((name) => [name, share(name)])), 'div.bar.gauge'),
-      element('div.legend', ...doingNames.map((name) => swatch(name, `${name} ${formatPercent(share(name))}`))));
+      bar(Object.fromEntries(splitNames.map((name) => [name, share(name)])), 'div.bar.gauge'),
+      element('div.legend', ...splitNames.map((name) => swatch(name, `${name} ${formatPercent(share(name))}`))));
 
-  byId('legend').append(...doingNames.map((name) => swatch(name, name)));
-
-  for (const finding of report.findings) {
-    const advice = element('p.quiet', finding.advice, ' ');
-    if (finding.wait !== null && finding.wait < report.waits.length)
-      advice.append(button('button.link', () => chooseWait(finding.wait), 'Show in the timeline'));
+  for (const [index, finding] of report.findings.entries()) {
+    const advice = element('p.quiet', finding.advice, ' ', button('button.link', () => showInTimeline(index), 'Show in the timeline'));
     const tag = finding.cause === 'collective_imbalance' ? 'imbalance' : spaced(finding.cause);
     byId('findings').append(element('li', element('span.tag', tag), element('div', element('p.sentence', finding.text), advice)));
   }
@@ -51,13 +65,13 @@ function showWaits() {
   const cause = ({cause}) => element(
       'span', `rank ${cause.rank}${cause.share < 0.995 ? ` (${formatPercent(cause.share)} of it)` : ''}, `, placeCell(cause));
   addTable(byId('waits'), [
-    ['Waiting call', '', (wait, index) => button('button.link', () => chooseWait(index), placeCell(wait))],
-    ['Kind', 'narrow', (wait) => spaced(wait.kind)],
+    ['Waiting call', '', (wait, index) => button('button.link', () => showInTimeline(report.findings.length + index), placeCell(wait))],
+    ['Kind', '', (wait) => spaced(wait.kind)],
     ['Time', 'number', (wait) => formatSeconds(wait.seconds)],
     ['Share', 'number', (wait) => formatPercent(wait.share)],
     ['', 'chart', (wait) => bar({[wait.kind === 'contention' ? 'transfer' : 'waiting']: wait.seconds / report.waits[0].seconds})],
     ['Late rank and call', '', cause],
-    ['Late from', '', (wait) => wait.origin?.text ?? (wait.link === null ? '' : `link ${wait.link}`)],
+    ['Late from', '', (wait) => element('span', ...breakable(wait.origin?.text ?? (wait.link === null ? '' : `link ${wait.link}`)))],
   ], report.waits, 8);
 }
 
@@ -71,11 +85,28 @@ function showPath() {
       'Compute counts with the call that follows it.';
   addTable(byId('path'), [
     ['Call', '', placeCell],
+    ...path.lines.some((line) => line.work) ? [['Most compute in', '', ({work}) => !work ? '' :
+        element('span', ...breakable(work.function), ' ', element('code.quiet', nameLocation(work)))]] : [],
     ['Share', 'number', (line) => formatPercent(line.seconds / path.seconds)],
     ['', 'chart', (line) => bar(Object.fromEntries(costs.map((cost) => [cost, line[cost] / path.lines[0].seconds])))],
     ...costs.map((cost) => [swatch(cost, cost), 'number', (line) => line[cost] > 0 ? formatSeconds(line[cost]) : '']),
     ['Messages', 'number', (line) => line.messages > 0 ? formatCount(line.messages) : ''],
   ], path.lines, 8);
+}
+
+function showParts() {
+  const {parts} = report;
+  byId('parts').hidden = parts === null;
+  if (parts === null) return;
+  note('parts', 'The steps are the main loop, and --phase main reports on them alone. Compute, transfer and waiting are means of the ranks.');
+  const share = (seconds) => seconds / report.simulated_time || 0;
+  addTable(byId('parts'), [
+    ['Part', '', (part) => part.name],
+    ['Critical path', 'number', (part) => formatSeconds(part.seconds)],
+    ['Share', 'number', (part) => formatPercent(share(part.seconds))],
+    ['', 'chart', (part) => bar(Object.fromEntries(splitNames.map((name) => [name, share(part[name])])))],
+    ...splitNames.map((name) => [swatch(name, name), 'number', (part) => formatSeconds(part[name])]),
+  ], parts);
 }
 
 function showEfficiency() {
@@ -102,7 +133,7 @@ function showSensitivity() {
     ['Change', '', ([name]) => name],
     ['Time', 'number', ([, time]) => time === null ? 'unknown' : formatSeconds(time)],
     ['Gain', 'number', ([, time]) => time === null ? '' : formatPercent(gain(time))],
-    ['', 'chart', ([, time]) => bar({transfer: time === null ? 0 : 2 * gain(time)}, 'div.bar.gauge')],
+    ['', 'chart', ([, time]) => bar({transfer: time === null ? 0 : gain(time)}, 'div.bar.gauge')],
   ], [
     ['Cores twice as fast', sensitivity.cores_twice_as_fast],
     ['Twice the bandwidth', sensitivity.twice_the_bandwidth],
@@ -134,7 +165,7 @@ function showTraffic() {
 
   if (links.length === 0) note('links', 'No link that messages share carries any data.');
   else addTable(byId('links'), [
-    ['Link', '', (link) => element('code', link.name)],
+    ['Link', '', (link) => element('span', ...breakable(link.name))],
     ['Data', 'number', (link) => formatBytes(link.bytes)],
     ['Busy', 'number', (link) => formatPercent(link.utilisation)],
     ['', 'chart', (link) => bar({transfer: link.utilisation}, 'div.bar.gauge')],
@@ -179,10 +210,11 @@ function redraw() {
 
 const prefersDark = matchMedia('(prefers-color-scheme: dark)');
 setTheme(prefersDark.matches);
-for (const show of [showSummary, showWaits, showPath, showEfficiency, showSensitivity, showTraffic, showFaults, showBasis]) show();
+for (const show of [showSummary, showLegend, showWaits, showPath, showParts, showEfficiency, showSensitivity, showTraffic, showFaults, showBasis]) show();
 const timeline = new TimelineView(byId('canvas'), new TimelineData(report.timeline));
 const matrix = new MatrixView(byId('matrix'), report.traffic);
 
+byId('canvas').addEventListener('choose', (event) => markChosenWait(event.detail));
 addEventListener('resize', redraw);
 prefersDark.addEventListener('change', () => {
   setTheme(prefersDark.matches);

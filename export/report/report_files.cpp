@@ -6,6 +6,7 @@
 
 #include "export/findings.h"
 #include "export/report/results.h"
+#include "export/report/timeline_json.h"
 #include "page_parts.h"
 
 namespace ti {
@@ -14,7 +15,7 @@ namespace {
 using namespace report;
 
 // So that the page's size does not follow the program's.
-constexpr size_t most_rows_on_page = 500;
+constexpr size_t most_rows_on_page = Views::most_waits;
 
 Json or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
 
@@ -22,7 +23,28 @@ Json with_place(const Place& place, const Json& more) {
   Json json = {
       {"file", place.file}, {"line", place.line}, {"call", place.call}, {"function", place.function}};
   json.update(more);
+  json.update({{"callers", callers_json(place.function, place.callers)},
+               {"lead", place.lead},
+               {"context", place.context()}});
   return json;
+}
+
+Json work_json(PlaceId work, const Explanation& run) {
+  return work != Places::unknown_work ? with_place(run.places[work], Json::object()) : Json();
+}
+
+Json parts_json(const Explanation& run) {
+  if (!run.parts) return {};
+  Json json = Json::array();
+  for (RunPart part : {start_up_part, steps_part, end_part}) {
+    json.push_back({{"name", name_of(part)}, {"seconds", (*run.parts)[part].path}});
+    json.back().update(split_json((*run.parts)[part].mean));
+  }
+  return json;
+}
+
+Json phase_json(const std::optional<int32_t>& phase) {
+  return !phase ? Json() : *phase == main_phase ? Json(name_of_phase(*phase)) : Json(*phase);
 }
 
 Json link_json(const std::optional<LinkId>& link, const Report& report) {
@@ -37,7 +59,9 @@ Json origin_json(const Wait& wait, const Explanation& run) {
                                                {"rank", origin.rank},
                                                {"rank_share", origin.rank_share},
                                                {"serial", origin.serial},
-                                               {"text", describe_origin(wait, run)}});
+                                               {"text", describe_origin(wait, run)},
+                                               {"pipelined", origin.pipelined},
+                                               {"work", work_json(origin.work, run)}});
 }
 
 Json wait_json(const Wait& wait, const Report& report) {
@@ -67,8 +91,11 @@ Json costs_json(const PathCosts& costs) {
 Json path_json(const Explanation& run, size_t most_rows) {
   Json json = costs_json(run.path.costs);
   Json& lines = json["lines"] = Json::array();
-  for (const CriticalPath::Line& line : run.path.lines)
-    if (lines.size() < most_rows) lines.push_back(with_place(run.places[line.place], costs_json(line.costs)));
+  for (const CriticalPath::Line& line : run.path.lines) {
+    if (lines.size() == most_rows) break;
+    lines.push_back(with_place(run.places[line.place], costs_json(line.costs)));
+    lines.back()["work"] = work_json(line.work, run);
+  }
   return json;
 }
 
@@ -131,7 +158,8 @@ Json report_json(const ReportDocument& document, size_t most_rows) {
 
   Json json = {{"trace", document.title}};
   json.update(prediction_json(report.run.prediction, report.scenario));
-  json.update({{"phase", report.scenario.options.phase ? Json(*report.scenario.options.phase) : Json()},
+  json.update({{"phase", phase_json(report.scenario.options.phase)},
+               {"parts", parts_json(report.run)},
                {"findings", findings_json(report)},
                {"remarks", report.remarks},
                {"waits", waits},
@@ -147,70 +175,6 @@ Json report_json(const ReportDocument& document, size_t most_rows) {
                {"basis", report.basis},
                {"warnings", document.warnings}});
   return json;
-}
-
-std::string base64(const unsigned char* bytes, size_t size) {
-  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  text.reserve(size / 3 * 4 + 4);
-  for (size_t i = 0; i < size; i += 3) {
-    uint32_t group = 0;
-    for (size_t j = i; j < i + 3; ++j) group = group << 8 | (j < size ? bytes[j] : 0);
-    for (size_t j = 0; j < 4; ++j) text += i + j <= size ? digits[group >> (18 - 6 * j) & 63] : '=';
-  }
-  return text;
-}
-
-// One field of all rows, as the bytes of a typed array of JavaScript.
-template <class Element, class Row, class Field>
-std::string column(const std::vector<Row>& rows, Field field) {
-  std::vector<Element> values;
-  values.reserve(rows.size());
-  for (const Row& row : rows) values.push_back(static_cast<Element>(std::invoke(field, row)));
-  return base64(reinterpret_cast<const unsigned char*>(values.data()), values.size() * sizeof(Element));
-}
-
-Json timeline_json(const Report& report) {
-  using State = Timeline::State;
-  using Arrow = Timeline::Arrow;
-  using Stay = CriticalPath::Stay;
-  const Timeline& timeline = *report.run.timeline;
-  const CriticalPath& path = report.run.path;
-  Json places = Json::array();
-  for (const Place& place : report.run.places.all()) places.push_back({place.call, place.location()});
-  Json wait_places = Json::array();
-  for (const Wait& wait : report.run.waits)
-    if (wait_places.size() < most_rows_on_page) wait_places.push_back(wait.place);
-
-  return {{"end", timeline.end},
-          {"places", places},
-          {"wait_places", wait_places},
-          {"exact_ranks", column<int32_t>(timeline.exact_ranks, std::identity())},
-          {"exact_begin", timeline.exact_begin},
-          {"exact_end", timeline.exact_end},
-          {"states",
-           {{"begin", column<double>(timeline.states, &State::begin)},
-            {"end", column<double>(timeline.states, &State::end)},
-            {"rank", column<int32_t>(timeline.states, &State::rank)},
-            {"place", column<int32_t>(timeline.states, &State::place)},
-            {"doing", column<uint8_t>(timeline.states, &State::doing)},
-            {"in_call", column<uint8_t>(timeline.states, &State::in_call)}}},
-          {"arrows",
-           {{"begin", column<double>(timeline.arrows, &Arrow::begin)},
-            {"end", column<double>(timeline.arrows, &Arrow::end)},
-            {"source", column<int32_t>(timeline.arrows, &Arrow::source)},
-            {"destination", column<int32_t>(timeline.arrows, &Arrow::destination)},
-            {"bytes", column<float>(timeline.arrows, &Arrow::bytes)},
-            {"of_collective", column<uint8_t>(timeline.arrows, &Arrow::of_collective)}}},
-          {"path",
-           {{"begin", column<double>(path.stays, &Stay::begin)},
-            {"end", column<double>(path.stays, &Stay::end)},
-            {"rank", column<int32_t>(path.stays, &Stay::rank)},
-            {"whole", path.has_all_stays}}},
-          {"overview", column<uint8_t>(timeline.overview, std::identity())},
-          {"ranks_per_row", timeline.ranks_per_row},
-          {"bin_seconds", timeline.bin_seconds},
-          {"bins", timeline.bins}};
 }
 
 // With no "<" in it, no text of the user's can end the script element that holds it.
@@ -247,7 +211,8 @@ std::string report_as_page(const ReportDocument& document) {
     page.replace(page.find(slot), slot.size(), text);
   };
   fill("/*STYLE*/", page_css);
-  fill("/*SCRIPT*/", std::string(common_js) + timeline_data_js + timeline_js + traffic_js + page_js);
+  fill("/*SCRIPT*/",
+       std::string(common_js) + timeline_data_js + timeline_drawing_js + timeline_js + traffic_js + page_js);
   fill("/*DATA*/", inert(json_text(json, -1)));
   return page;
 }

@@ -18,7 +18,7 @@ struct ReportDocument {
 inline constexpr OutputKind report_page_kind{"a report", "<!DOCTYPE html>", "<title>ti report</title>"};
 
 std::string report_as_json(const ReportDocument& document);
-// One HTML file that needs no other. The report must have a timeline.
+// One HTML file that needs no other. The report must have views.
 std::string report_as_page(const ReportDocument& document);
 
 }  // namespace ti

@@ -1,5 +1,6 @@
 #include "export/report/results.h"
 
+#include "analysis/main_loop.h"
 #include "replay/basis.h"
 
 namespace ti {
@@ -15,7 +16,7 @@ Json prediction_json(const Prediction& prediction, const Scenario& scenario) {
                {"messages", prediction.messages}};
   json.update(split_json(prediction.mean));
   json["phases"] = Json::object();
-  for (auto [level, seconds] : prediction.phases) json["phases"][std::to_string(level)] = seconds;
+  for (auto [level, seconds] : prediction.phases) json["phases"][name_of_phase(level)] = seconds;
   json["platform"] = scenario.description;
   json["model"] = name_of(scenario.options.model);
   json["profile"] = scenario.profile;

@@ -23,6 +23,7 @@ Json side_json(const std::optional<report::LineChange::Side>& side) {
                {"calls", side->calls},
                {"seconds", report::total_of(side->mean)}};
   json.update(split_json(side->mean));
+  json["callers"] = callers_json(side->place.function, side->place.callers);
   return json;
 }
 
@@ -75,7 +76,8 @@ std::string comparison_as_json(const report::Comparison& comparison,
                      {"function", place.function},
                      {"change", line.total_change()},
                      {"a", side_json(line.before)},
-                     {"b", side_json(line.after)}});
+                     {"b", side_json(line.after)},
+                     {"callers", callers_json(place.function, place.callers)}});
   }
   return with_warnings({{"a", {{"simulated_time", comparison.time_before}}},
                         {"b", {{"simulated_time", comparison.time_after}}},

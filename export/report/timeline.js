@@ -1,33 +1,82 @@
-// The timeline's view and its controls. The work of a frame follows the pixels, not the size of the run.
+// The part of the timeline that is in view, and its controls.
 
-const MARGIN = {left: 48, top: 22, right: 8};
+const POINTER_REACH = 5;
 
 class TimelineView {
   constructor(canvas, data) {
     this.canvas = canvas;
     this.data = data;
-    this.chosen = null;  // A wait: its place and its longest instance.
+    this.picked = null;  // The ranks in view, where they need not be consecutive.
+    this.chosen = null;  // One of the data's views.
+    this.chosenArrow = -1;
+    this.pointedArrow = -1;
     this.cursorRank = 0;
+    this.bands = this.findBands();
     this.height = report.ranks <= 16 ? Math.min(40, 400 / report.ranks) * report.ranks : 448;
     canvas.style.height = `${MARGIN.top + Math.round(this.height)}px`;
     byId('rank-zoom').hidden = report.ranks <= 16;
+    byId('zoom-exact').hidden = data.allExact;
+    byId('go-to-rank').max = report.ranks - 1;
+    const {ranks, begin, end} = data.windows[0];
     if (!data.allExact)
       byId('exactness').textContent =
-          `This run is too large to show in full. Calls and messages are exact for ${data.nameExactRanks()}, ` +
-          `from ${formatSeconds(data.exactBegin)} to ${formatSeconds(data.exactEnd)}; the rest shows means. ` +
+          `This run is too large to show in full. Calls and messages are exact for ${nameRanks(ranks)}, ` +
+          `from ${formatSeconds(begin)} to ${formatSeconds(end)}, and around each finding and wait; the rest shows means. ` +
           '--focus-rank and --focus-time move the exact part.';
-    this.listen();
+    this.listenToControls();
+    this.listenToPointer();
     this.reset();
   }
 
+  findBands() {
+    const {origin, phase: [begin, end]} = report.timeline;
+    if (report.phase !== null) return [{name: `phase ${report.phase}`, begin, end, stands: true}];
+    let time = origin;
+    return (report.parts ?? []).map(({name, seconds}) => ({name, begin: time, end: time += seconds, stands: name === 'steps'}));
+  }
+
   get width() { return Math.max(1, this.canvas.clientWidth - MARGIN.left - MARGIN.right); }
-  get rowHeight() { return this.height / this.rankCount; }
+  get end() { return this.begin + this.span; }
   get middle() { return this.begin + this.span / 2; }
+  get rows() { return this.picked?.length ?? this.rankCount; }
+  get rowHeight() { return this.height / this.rows; }
   x(time) { return MARGIN.left + (time - this.begin) / this.span * this.width; }
-  y(rank) { return MARGIN.top + (rank - this.firstRank) * this.rowHeight; }
   timeAt(x) { return this.begin + clamp((x - MARGIN.left) / this.width, 0, 1) * this.span; }
-  rankAt(y) {
-    return this.firstRank + clamp(Math.floor((y - MARGIN.top) / this.rowHeight), 0, this.rankCount - 1);
+
+  rankOf(row) { return this.picked ? this.picked[row] : this.firstRank + row; }
+  // For a rank that is left out, that of the next.
+  rowOf(rank) { return this.picked ? search(0, this.rows, (row) => this.picked[row] >= rank) : rank - this.firstRank; }
+  shows(rank) {
+    const row = this.rowOf(rank);
+    return row >= 0 && row < this.rows && this.rankOf(row) === rank;
+  }
+  y(rank) { return MARGIN.top + this.rowOf(rank) * this.rowHeight; }
+  middleOf(rank) { return this.y(rank) + (this.picked && !this.shows(rank) ? -1.5 : this.rowHeight / 2); }
+  rankAt(y) { return this.rankOf(clamp(Math.floor((y - MARGIN.top) / this.rowHeight), 0, this.rows - 1)); }
+
+  endsOf(i) {
+    const {arrows} = this.data;
+    return [this.x(arrows.begin[i]), this.middleOf(arrows.source[i]), this.x(arrows.end[i]), this.middleOf(arrows.destination[i])];
+  }
+
+  // A wait for a send is at neither end of its message.
+  isOfChosenLine(i) {
+    if (this.chosen?.wait !== null) return false;
+    const {sent_in: from, completed_in: to} = this.data.arrows;
+    return from[i] === this.chosen.place || to[i] === this.chosen.place ||
+        (from[i] === from[this.chosenArrow] && to[i] === to[this.chosenArrow]);
+  }
+
+  redraw() {
+    this.request ??= requestAnimationFrame(() => {
+      this.request = null;
+      this.frame = new TimelineFrame(this);
+      const digits = clamp(2 + Math.ceil(Math.log10(this.end / this.span)), 3, 15);
+      byId('view').textContent = [
+        `${formatSeconds(this.begin, digits)} to ${formatSeconds(this.end, digits)}`,
+        this.picked ? nameRanks(this.picked) : formatRanks(this.firstRank, this.firstRank + this.rankCount), ...this.frame.notes,
+      ].join(' · ');
+    });
   }
 
   // Moving.
@@ -39,15 +88,30 @@ class TimelineView {
   }
 
   showRanks(first, count) {
+    this.picked = null;
     this.rankCount = clamp(Math.round(count), Math.min(report.ranks, 16), report.ranks);
     this.firstRank = clamp(Math.round(first), 0, report.ranks - this.rankCount);
     this.cursorRank = clamp(this.cursorRank, this.firstRank, this.firstRank + this.rankCount - 1);
     this.redraw();
   }
 
+  // Of more than can each have a label, the first that are consecutive.
+  pickRanks(ranks, cursorRank) {
+    const [first, end] = runsOf(ranks)[0] ?? [cursorRank, cursorRank + 1];
+    this.showRanks(first, end - first);
+    if (ranks.length > 0 && ranks.length <= 40 && (end - first !== ranks.length || ranks.length !== this.rankCount)) this.picked = ranks;
+    this.cursorRank = this.shows(cursorRank) ? cursorRank : this.rankOf(0);
+  }
+
   reset() {
     this.showTime(0, this.data.end);
     this.showRanks(0, report.ranks);
+  }
+
+  showExactPart() {
+    const {ranks, begin, end} = this.data.windows[0];
+    this.showTime(begin, end - begin);
+    this.pickRanks(ranks, ranks[0]);
   }
 
   zoom(factor, around = this.middle) {
@@ -56,36 +120,76 @@ class TimelineView {
   }
 
   zoomRanks(factor, around = this.cursorRank) {
-    const count = clamp(this.rankCount / factor, 16, report.ranks);
-    this.showRanks(around - (around - this.firstRank) * count / this.rankCount, count);
+    if (this.picked && factor > 1) return;
+    const count = clamp(this.rows / factor, 16, report.ranks);
+    this.showRanks(around - this.rowOf(around) * count / this.rows, count);
+  }
+
+  goToRank(rank) {
+    this.cursorRank = clamp(rank, 0, report.ranks - 1);
+    if (!this.shows(this.cursorRank) || this.rows > 32) this.showRanks(this.cursorRank - 12, 24);
+    this.readState();
   }
 
   moveCursor(steps) {
-    const rank = clamp(this.cursorRank + steps * Math.ceil(this.rankCount / 64), 0, report.ranks - 1);
-    this.cursorRank = rank;
-    this.showRanks(clamp(this.firstRank, rank - this.rankCount + 1, rank), this.rankCount);
+    const next = this.picked?.[this.rowOf(this.cursorRank) + steps];
+    const rank = this.cursorRank = next ?? clamp(this.cursorRank + steps * Math.ceil(this.rows / 64), 0, report.ranks - 1);
+    if (!this.shows(rank)) this.showRanks(steps < 0 ? rank : rank - this.rankCount + 1, this.rankCount);
   }
 
-  // Shows its longest instance; or, if the page has only means there, the longest that it has exactly.
-  showWait(index) {
-    const wait = report.waits[index];
-    const place = report.timeline.wait_places[index];
-    const {longest} = wait;
-    const contends = wait.kind === 'contention';
-    const standIn = this.data.isExact(longest.rank, (longest.begin + longest.end) / 2) ? null :
-        this.data.longestState(place, contends ? TRANSFER : WAITING);
-    const {rank, begin, end, late_rank: lateRank = rank} = standIn ?? longest;
-    this.chosen = {rank, begin, end, place};
-    this.cursorRank = rank;
-    this.showTime(begin - (end - begin), 3 * (end - begin));
-    this.showRanks((Math.abs(rank - lateRank) < 20 ? (rank + lateRank) / 2 : rank) - 12, 24);
-    byId('readout').textContent =
-        `Rank ${rank} waits ${formatSeconds(end - begin)} in ${namePlace(wait)}` + (standIn ?
-        `. The longest, on rank ${longest.rank} at ${formatSeconds(longest.begin)}, is outside the exact part.` :
-        ` for ${contends ? 'a message of ' : ''}rank ${lateRank}`);
+  // Reading.
+
+  read(text, arrow = -1) {
+    byId('readout').textContent = text;
+    if (arrow !== this.pointedArrow) this.redraw();
+    this.pointedArrow = arrow;
   }
 
-  listen() {
+  readState() {
+    this.read(this.data.describe(this.cursorRank, this.middle));
+    this.redraw();
+  }
+
+  // Goes through the messages of the cursor's rank, from the start of the view.
+  readNextArrow(step) {
+    const {arrows} = this.data;
+    const firstInView = search(0, arrows.begin.length, (i) => arrows.begin[i] >= this.begin);
+    const i = this.data.nextArrowOf(this.cursorRank, this.pointedArrow >= 0 ? this.pointedArrow : firstInView - (step + 1) / 2, step);
+    if (i < 0) return this.read(`The page holds no ${step > 0 ? 'later' : 'earlier'} message of rank ${this.cursorRank}`, this.pointedArrow);
+    if (arrows.begin[i] < this.begin || arrows.begin[i] > this.end) this.showTime(arrows.begin[i] - this.span / 4, this.span);
+    this.read(this.data.describeArrow(i), i);
+  }
+
+  nearestArrow(x, y) {
+    let nearest = {arrow: -1, distance: POINTER_REACH};
+    for (const arrow of this.frame?.arrows ?? []) {
+      const [x0, y0, x1, y1] = this.endsOf(arrow);
+      const along = clamp(((x - x0) * (x1 - x0) + (y - y0) * (y1 - y0)) / ((x1 - x0) ** 2 + (y1 - y0) ** 2) || 0, 0, 1);
+      const distance = Math.hypot(x0 + along * (x1 - x0) - x, y0 + along * (y1 - y0) - y);
+      if (distance < nearest.distance) nearest = {arrow, distance};
+    }
+    return nearest.arrow;
+  }
+
+  // One of the data's views, or null.
+  choose(view) {
+    this.chosen = view;
+    this.chosenArrow = view?.message ? this.data.findArrow(view.message) : -1;
+    byId('chosen').hidden = !view;
+    byId('caption').textContent = view ? this.data.describeView(view) : '';
+    byId('mark-name').textContent = view?.message ? 'chosen messages' : 'what the wait follows from';
+    byId('mark-name').parentElement.hidden = !view;
+    this.canvas.dispatchEvent(new CustomEvent('choose', {detail: view}));
+    this.redraw();
+    if (!view) return;
+    if (view.message) byId('show-arrows').checked = byId('show-collectives').checked = true;
+    const [begin, end] = view.shown;
+    this.showTime(begin, end - begin);
+    this.pickRanks(view.ranks, view.rank);
+    this.read('');
+  }
+
+  listenToControls() {
     const {canvas} = this;
     const buttons = {
       'zoom-in': () => this.zoom(2),
@@ -93,29 +197,48 @@ class TimelineView {
       'ranks-in': () => this.zoomRanks(2),
       'ranks-out': () => this.zoomRanks(1 / 2),
       'zoom-reset': () => this.reset(),
+      'zoom-exact': () => this.showExactPart(),
+      'clear-chosen': () => {
+        this.choose(null);
+        canvas.focus({preventScroll: true});
+      },
     };
     for (const [id, action] of Object.entries(buttons)) byId(id).addEventListener('click', action);
     for (const id of ['show-arrows', 'show-collectives', 'show-path'])
       byId(id).addEventListener('change', () => this.redraw());
 
-    const keys = {
+    const moves = {
       '+': buttons['zoom-in'],
       '=': buttons['zoom-in'],
       '-': buttons['zoom-out'],
       ']': buttons['ranks-in'],
       '[': buttons['ranks-out'],
       '0': buttons['zoom-reset'],
+      e: buttons['zoom-exact'],
       ArrowLeft: () => this.showTime(this.begin - this.span / 10, this.span),
       ArrowRight: () => this.showTime(this.begin + this.span / 10, this.span),
       ArrowUp: () => this.moveCursor(-1),
       ArrowDown: () => this.moveCursor(1),
     };
-    onKeys(canvas, Object.fromEntries(Object.entries(keys).map(([key, action]) => [key, () => {
-      action();
-      byId('readout').textContent = this.data.describe(this.cursorRank, this.middle);
-    }])));
+    const field = byId('go-to-rank');
+    onKeys(canvas, {
+      ...Object.fromEntries(Object.entries(moves).map(([key, move]) => [key, () => {
+        move();
+        this.readState();
+      }])),
+      n: () => this.readNextArrow(1),
+      p: () => this.readNextArrow(-1),
+      g: () => {
+        field.focus();
+        field.select();
+      },
+      Escape: buttons['clear-chosen'],
+    });
+    onKeys(field, {Enter: () => {
+      if (field.value !== '') this.goToRank(Math.round(field.valueAsNumber));
+      canvas.focus();
+    }});
     for (const type of ['focus', 'blur']) canvas.addEventListener(type, () => this.redraw());
-    this.listenToPointer();
   }
 
   listenToPointer() {
@@ -130,10 +253,10 @@ class TimelineView {
     canvas.addEventListener('pointermove', (event) => {
       if (grip) {
         this.showTime(grip.begin - (event.offsetX - grip.x) / this.width * this.span, this.span);
-        this.showRanks(grip.firstRank - (event.offsetY - grip.y) / this.rowHeight, this.rankCount);
+        if (!this.picked) this.showRanks(grip.firstRank - (event.offsetY - grip.y) / this.rowHeight, this.rankCount);
       } else {
-        byId('readout').textContent = this.describeArrowAt(event.offsetX, event.offsetY) ??
-            this.data.describe(this.rankAt(event.offsetY), this.timeAt(event.offsetX));
+        const arrow = this.nearestArrow(event.offsetX, event.offsetY);
+        this.read(arrow >= 0 ? this.data.describeArrow(arrow) : this.data.describe(this.rankAt(event.offsetY), this.timeAt(event.offsetX)), arrow);
       }
     });
     canvas.addEventListener('dblclick', (event) => {
@@ -146,219 +269,5 @@ class TimelineView {
       event.preventDefault();
       this.zoom(2 ** -clamp(event.deltaY / 100, -1, 1), this.timeAt(event.offsetX));
     }, {passive: false});
-  }
-
-  describeArrowAt(x, y) {
-    const {arrows} = this.data;
-    const i = this.drawnArrows?.find((each) => {
-      const [x0, y0, x1, y1] = this.endsOf(each);
-      const along = clamp(((x - x0) * (x1 - x0) + (y - y0) * (y1 - y0)) / ((x1 - x0) ** 2 + (y1 - y0) ** 2), 0, 1);
-      return Math.hypot(x0 + along * (x1 - x0) - x, y0 + along * (y1 - y0) - y) < 3;
-    });
-    if (i === undefined) return null;
-    return `Message of ${formatBytes(arrows.bytes[i])} from rank ${arrows.source[i]} to rank ` +
-        `${arrows.destination[i]}, completed after ${formatSeconds(arrows.end[i] - arrows.begin[i])}`;
-  }
-
-  // Drawing.
-
-  redraw() {
-    this.frame ??= requestAnimationFrame(() => {
-      this.frame = null;
-      this.draw();
-    });
-  }
-
-  draw() {
-    const context = prepareCanvas(this.canvas);
-    this.drawAxes(context);
-    context.beginPath();
-    context.rect(MARGIN.left, MARGIN.top, this.width, this.height);
-    context.clip();
-    this.drawRows(context);
-    const notes = [];
-    if (byId('show-path').checked) this.drawPath(context, notes);
-    this.drawArrows(context, notes);
-    this.drawLabels(context);
-    this.drawMarks(context);
-    const digits = clamp(2 + Math.ceil(Math.log10((this.begin + this.span) / this.span)), 3, 15);
-    byId('view').textContent = [
-      `${formatSeconds(this.begin, digits)} to ${formatSeconds(this.begin + this.span, digits)}`,
-      formatRanks(this.firstRank, this.firstRank + this.rankCount), ...notes,
-    ].join(' · ');
-  }
-
-  drawAxes(context) {
-    context.fillStyle = colour('quiet');
-    const step = roundStep(this.span * 130 / this.width);
-    const digits = clamp(2 + Math.ceil(Math.log10((this.begin + this.span) / step)), 3, 15);
-    for (let tick = Math.ceil(this.begin / step); tick * step <= this.begin + this.span; ++tick) {
-      const x = Math.round(this.x(tick * step));
-      const label = formatSeconds(tick * step, digits);
-      context.fillRect(x, MARGIN.top - 14, 1, 13);
-      if (x + context.measureText(label).width + 4 < this.canvas.clientWidth) context.fillText(label, x + 4, MARGIN.top - 9);
-    }
-    context.fillText('rank', 10, MARGIN.top - 9);
-    context.textAlign = 'right';
-    const every = Math.max(1, roundStep(16 / this.rowHeight));
-    for (let rank = Math.ceil(this.firstRank / every) * every; rank < this.firstRank + this.rankCount; rank += every)
-      context.fillText(rank, MARGIN.left - 8, clamp(this.y(rank + 0.5), MARGIN.top + 6, MARGIN.top + this.height - 6), MARGIN.left - 8);
-    context.textAlign = 'left';
-  }
-
-  // Where a pixel's time has several doings, a tall row stacks them and a thin one mixes their colours.
-  drawRows(context) {
-    const columns = Math.round(this.width);
-    const height = Math.round(this.height);
-    const image = new ImageData(columns, height);
-    const palette = doingNames.map((name) => Float32Array.from(channels(name)));
-    const pixels = image.data;
-    const paint = (column, top, bottom, ink, opacity) => {
-      for (let at = 4 * (top * columns + column), y = top; y < bottom; ++y, at += 4 * columns) {
-        pixels[at] = ink[0];
-        pixels[at + 1] = ink[1];
-        pixels[at + 2] = ink[2];
-        pixels[at + 3] = 255 * opacity;
-      }
-    };
-    const rows = Math.min(this.rankCount, height);
-    const gap = height / rows >= 14 ? 3 : height / rows >= 6 ? 1 : 0;
-    const mixed = new Float32Array(3);
-    for (let row = 0; row < rows; ++row) {
-      const [first, last] = [row, row + 1].map((edge) => this.firstRank + Math.floor(edge * this.rankCount / rows));
-      const top = Math.round(row * height / rows);
-      const bottom = Math.round((row + 1) * height / rows) - gap;
-      const shares = this.data.shares(first, last, this.begin, this.begin + this.span, columns);
-      for (let column = 0, at = 0; column < columns; ++column, at += DOINGS) {
-        if (gap > 0) {
-          for (let doing = 0, filled = 0, y = top; doing < DOINGS; ++doing) {
-            filled += shares[at + doing];
-            const next = top + Math.round(Math.min(1, filled) * (bottom - top));
-            paint(column, y, next, palette[doing], 1);
-            y = next;
-          }
-          continue;
-        }
-        const busy = shares[at] + shares[at + 1] + shares[at + 2];
-        for (let i = 0; i < 3; ++i)
-          mixed[i] = (shares[at] * palette[0][i] + shares[at + 1] * palette[1][i] + shares[at + 2] * palette[2][i]) / busy;
-        paint(column, top, bottom, mixed, busy);
-      }
-    }
-    const sheet = new OffscreenCanvas(columns, height);
-    sheet.getContext('2d').putImageData(image, 0, 0);
-    context.imageSmoothingEnabled = false;
-    context.drawImage(sheet, MARGIN.left, MARGIN.top);
-  }
-
-  forEachVisibleState(visit) {
-    for (let rank = this.firstRank; rank < this.firstRank + this.rankCount; ++rank)
-      this.data.forEachState(rank, this.begin, this.begin + this.span, (i) => {
-        const left = Math.max(MARGIN.left, this.x(this.data.states.begin[i]));
-        visit(i, left, Math.min(MARGIN.left + this.width, this.x(this.data.states.end[i])) - left, this.y(rank));
-      });
-  }
-
-  drawLabels(context) {
-    if (this.rowHeight < 16) return;
-    const {states, places} = this.data;
-    const inks = [colour('text'), '#ffffff', '#1b2130'];
-    this.forEachVisibleState((i, left, width, top) => {
-      if (width < 40 || !states.in_call[i]) return;
-      const [call, location] = places[states.place[i]];
-      const label = [`${call} ${location}`, call, call.replace('MPI_', '')]
-          .find((text) => context.measureText(text).width + 8 < width);
-      context.fillStyle = inks[states.doing[i]];
-      if (label) context.fillText(label, left + 4, top + Math.min(10, this.rowHeight / 2 - 1));
-    });
-  }
-
-  endsOf(i) {
-    const {arrows} = this.data;
-    return [this.x(arrows.begin[i]), this.y(arrows.source[i] + 0.5), this.x(arrows.end[i]), this.y(arrows.destination[i] + 0.5)];
-  }
-
-  drawArrows(context, notes) {
-    const {arrows} = this.data;
-    const inView = (rank) => rank >= this.firstRank && rank < this.firstRank + this.rankCount;
-    const withCollectives = byId('show-collectives').checked;
-    this.drawnArrows = [];
-    if (!byId('show-arrows').checked) return;
-    let shown = [];
-    for (let i = 0; arrows.begin[i] <= this.begin + this.span; ++i)
-      if (arrows.end[i] >= this.begin && (withCollectives || !arrows.of_collective[i]) &&
-          (inView(arrows.source[i]) || inView(arrows.destination[i])))
-        shown.push(i);
-    // More arrows than this would hide the states.
-    const most = this.rowHeight < 3 ? 0 : this.height * 1.5;
-    const count = shown.length;
-    if (shown.length > most) shown = shown.filter((i) => !arrows.of_collective[i]);
-    if (shown.length > most) shown = [];
-    if (shown.length > 0) notes.push(counted(shown.length, 'message'));
-    if (shown.length < count) notes.push(`zoom in to see ${shown.length > 0 ? 'those of collectives' : 'messages'}`);
-    this.drawnArrows = shown;
-
-    context.strokeStyle = context.fillStyle = colour('text');
-    context.lineWidth = 1;
-    for (const i of shown) {
-      const [x0, y0, x1, y1] = this.endsOf(i);
-      const angle = Math.atan2(y1 - y0, x1 - x0);
-      context.globalAlpha = arrows.of_collective[i] ? 0.3 : 0.7;
-      context.beginPath();
-      context.moveTo(x0, y0);
-      context.lineTo(x1, y1);
-      context.stroke();
-      context.beginPath();
-      context.moveTo(x1, y1);
-      for (const side of [-0.4, 0.4]) context.lineTo(x1 - 7 * Math.cos(angle + side), y1 - 7 * Math.sin(angle + side));
-      context.fill();
-    }
-    context.globalAlpha = 1;
-  }
-
-  drawPath(context, notes) {
-    const {path} = this.data;
-    const first = Math.max(0, search(0, path.rank.length, (i) => path.end[i] >= this.begin) - 1);
-    const last = Math.min(path.rank.length, search(0, path.rank.length, (i) => path.begin[i] > this.begin + this.span) + 1);
-    if (last - first > this.width / 6) {
-      notes.push('zoom in to see the critical path');
-      return;
-    }
-    if (!path.whole) notes.push('only the longer parts of the critical path');
-    context.beginPath();
-    for (let i = first; i < last; ++i) {
-      const y = this.y(path.rank[i] + 0.5);
-      context[path.whole ? 'lineTo' : 'moveTo'](this.x(path.begin[i]), y);
-      context.lineTo(this.x(path.end[i]), y);
-    }
-    context.strokeStyle = colour('text');
-    context.lineJoin = 'round';
-    context.lineWidth = this.rowHeight < 6 ? 1 : 2.5;
-    context.stroke();
-  }
-
-  // The chosen wait, and the keyboard's cursor.
-  drawMarks(context) {
-    const {chosen} = this;
-    context.strokeStyle = colour('text');
-    if (chosen) {
-      const {states} = this.data;
-      context.lineWidth = 1;
-      if (this.rowHeight >= 6)
-        this.forEachVisibleState((i, left, width, top) => {
-          if (width >= 4 && states.place[i] === chosen.place && states.doing[i] === WAITING)
-            context.strokeRect(left, top + 0.5, width, this.rowHeight - 4);
-        });
-      context.lineWidth = 3;
-      const left = this.x(chosen.begin);
-      context.strokeRect(left, this.y(chosen.rank), Math.max(2, this.x(chosen.end) - left), Math.max(2, this.rowHeight - 3));
-    }
-    if (!this.canvas.matches(':focus-visible')) return;
-    context.lineWidth = 2;
-    context.fillStyle = colour('card');
-    context.beginPath();
-    context.arc(this.x(this.middle), this.y(this.cursorRank + 0.5), 4, 0, 2 * Math.PI);
-    context.fill();
-    context.stroke();
   }
 }

@@ -1,9 +1,11 @@
 // What each rank does when: exactly where the page holds that, and from the coarse overview elsewhere.
 
-const TRANSFER = 1;
 const WAITING = 2;
-const DOINGS = 3;
-const doingNames = ['compute', 'transfer', 'waiting'];
+const OUTSIDE = 3;
+const DOINGS = 4;
+const doingNames = ['compute', 'transfer', 'waiting', 'outside'];
+const nameDoing = (doing) => doing === OUTSIDE ? `outside phase ${report.phase}` : doingNames[doing];
+const shownDoings = () => report.phase === null ? [0, 1, 2] : [0, 1, 2, OUTSIDE];
 
 function decode(text, Type) {
   const raw = atob(text);
@@ -25,29 +27,65 @@ function search(low, high, isPast) {
   return low;
 }
 
+// Sorted ranks, as pairs of the first and the one past the last.
+function runsOf(ranks) {
+  const runs = [];
+  for (const rank of ranks) {
+    if (runs.at(-1)?.[1] === rank) ++runs.at(-1)[1];
+    else runs.push([rank, rank + 1]);
+  }
+  return runs;
+}
+
+// "ranks 0 to 16 and 240 to 272"
+function nameRanks(ranks) {
+  const runs = runsOf(ranks).map(([first, end]) => end - first === 1 ? `${first}` : `${first} to ${end - 1}`);
+  return `rank${ranks.length === 1 ? '' : 's'} ${formatList(runs)}`;
+}
+
 class TimelineData {
   constructor(timeline) {
     const span = {begin: Float64Array, end: Float64Array};
     this.end = timeline.end || 1e-9;
-    this.places = timeline.places;
+    this.places = timeline.places.map(([call, location, name, caller]) => ({call, location, name, function: caller}));
     this.states = decodeColumns(
-        timeline.states, {...span, rank: Int32Array, place: Int32Array, doing: Uint8Array, in_call: Uint8Array});
-    this.arrows = decodeColumns(
-        timeline.arrows,
-        {...span, source: Int32Array, destination: Int32Array, bytes: Float32Array, of_collective: Uint8Array});
+        timeline.states,
+        {...span, rank: Int32Array, place: Int32Array, work: Int32Array, doing: Uint8Array, in_call: Uint8Array});
+    this.arrows = decodeColumns(timeline.arrows, {
+      ...span, source: Int32Array, destination: Int32Array, sent_in: Int32Array, completed_in: Int32Array,
+      bytes: Float32Array, of_collective: Uint8Array,
+    });
     this.path = {...decodeColumns(timeline.path, {...span, rank: Int32Array}), whole: timeline.path.whole};
+    this.ends = decodeColumns(timeline.ends, {rank: Int32Array, time: Float64Array, of_row: Float64Array});
     this.overview = decode(timeline.overview, Uint8Array);
     this.ranksPerRow = timeline.ranks_per_row;
     this.bins = timeline.bins;
     this.binSeconds = timeline.bin_seconds;
-    this.exactRanks = new Set(decode(timeline.exact_ranks, Int32Array));
     this.allExact = this.overview.length === 0;
-    this.exactBegin = timeline.exact_begin;
-    this.exactEnd = timeline.exact_end;
+    this.windows = timeline.windows.map((each) => ({...each, ranks: [...decode(each.ranks, Int32Array)]}));
+    // Of the findings, and then of the waits.
+    this.views = timeline.views.map((view, i) => ({...view, ranks: this.windows[i + 1].ranks}));
+    this.knownStretches = new Map();
+  }
+
+  // The times in which the page holds all that the rank does, in order and apart.
+  exactStretches(rank) {
+    if (this.allExact) return [[0, Infinity]];
+    if (this.knownStretches.has(rank)) return this.knownStretches.get(rank);
+    const stretches = [];
+    for (let {begin, end} of this.windows.filter((each) => each.ranks.includes(rank)).sort((a, b) => a.begin - b.begin)) {
+      this.forEachState(rank, begin, begin, (i) => { begin = Math.min(begin, this.states.begin[i]); });
+      this.forEachState(rank, end, end, (i) => { end = Math.max(end, this.states.end[i]); });
+      const last = stretches.at(-1);
+      if (last?.[1] >= begin) last[1] = Math.max(last[1], end);
+      else stretches.push([begin, end]);
+    }
+    this.knownStretches.set(rank, stretches);
+    return stretches;
   }
 
   isExact(rank, time) {
-    return this.allExact || (this.exactRanks.has(rank) && time >= this.exactBegin && time <= this.exactEnd);
+    return this.exactStretches(rank).some(([begin, end]) => time >= begin && time <= end);
   }
 
   // Calls `visit(index)` for the rank's exact states that touch the time from `begin` to `end`.
@@ -57,9 +95,11 @@ class TimelineData {
     for (; states.rank[i] === rank && states.begin[i] <= end; ++i) visit(i);
   }
 
-  // For each of `columns` equal stretches of time, the mean share of each doing on ranks `first` to `last` - 1.
+  // For each of `columns` equal stretches of time, the mean share of each doing on ranks `first` to `last` - 1;
+  // and the ranges of columns that come from the overview.
   shares(first, last, begin, end, columns) {
     const shares = new Float32Array(columns * DOINGS);
+    const means = [];
     const perSecond = columns / (end - begin);
     const add = (doing, from, to, weight) => {
       from = Math.max(0, (from - begin) * perSecond);
@@ -71,20 +111,25 @@ class TimelineData {
       add(this.states.doing[i], Math.max(from, this.states.begin[i]), Math.min(to, this.states.end[i]), 1 / (last - first)));
     const addCoarse = (from, to) => {
       const [left, right] = [from, to].map((time) => clamp((time - begin) * perSecond, 0, columns));
+      if (right <= left) return;
+      means.push([left, right]);
       this.addOverview(shares, first, last, left, right, begin / this.binSeconds, 1 / (perSecond * this.binSeconds));
     };
 
     if (this.allExact) {
       for (let rank = first; rank < last; ++rank) addExact(rank, begin, end);
-    } else if (last - first === 1 && this.exactRanks.has(first)) {
-      const [from, to] = [this.exactBegin, this.exactEnd].map((time) => clamp(time, begin, end));
-      addCoarse(begin, from);
-      addExact(first, from, to);
-      addCoarse(to, end);
-    } else {
-      addCoarse(begin, end);
+      return {shares, means};
     }
-    return shares;
+    let done = begin;
+    for (const stretch of last - first === 1 ? this.exactStretches(first) : []) {
+      const [from, to] = stretch.map((time) => clamp(time, begin, end));
+      if (from === to) continue;
+      addCoarse(done, from);
+      addExact(first, from, to);
+      done = to;
+    }
+    addCoarse(done, end);
+    return {shares, means};
   }
 
   // Adds to the columns from `left` to `right`. Column c begins at bin `firstBin + c * binsPerColumn`.
@@ -105,46 +150,84 @@ class TimelineData {
     }
   }
 
-  // The longest exact state of a place and a doing; null if there is none.
-  longestState(place, doing) {
-    const {states} = this;
-    let longest = null;
-    for (let i = 0; i < states.rank.length; ++i)
-      if (states.place[i] === place && states.doing[i] === doing &&
-          (longest === null || states.end[i] - states.begin[i] > longest.end - longest.begin))
-        longest = {rank: states.rank[i], begin: states.begin[i], end: states.end[i]};
-    return longest;
+  // -1 if the page does not hold it.
+  findArrow({source, destination, sent}) {
+    const {arrows} = this;
+    for (let i = search(0, arrows.begin.length, (at) => arrows.begin[at] >= sent); arrows.begin[i] === sent; ++i)
+      if (arrows.source[i] === source && arrows.destination[i] === destination) return i;
+    return -1;
+  }
+
+  // The rank's next message after number `from`, or with a `step` of -1 the one before; -1 if there is none.
+  nextArrowOf(rank, from, step) {
+    const {source, destination} = this.arrows;
+    for (let i = from + step; i >= 0 && i < source.length; i += step)
+      if (source[i] === rank || destination[i] === rank) return i;
+    return -1;
+  }
+
+  nameCompute({place, work, in_call: inCall}) {
+    return `compute ${inCall ? 'in' : 'before'} ${this.places[place].name}${work ? `, mostly ${this.places[work].name}` : ''}`;
   }
 
   nameState(i) {
-    const [call, location] = this.places[this.states.place[i]];
-    const place = location ? `${call} at ${location}` : call;
-    return this.states.in_call[i] ? `${doingNames[this.states.doing[i]]} in ${place}` : `compute before ${place}`;
+    const {doing, place, work, in_call: inCall} = this.states;
+    const where = inCall[i] ? `in ${this.places[place[i]].name}` : null;
+    const compute = this.nameCompute({place: place[i], work: work[i], in_call: inCall[i]});
+    if (doing[i] === OUTSIDE) return `${where ? `time ${where}` : compute}, ${nameDoing(OUTSIDE)}`;
+    return where ? `${nameDoing(doing[i])} ${where}` : compute;
   }
 
   describe(rank, time) {
-    const {states} = this;
-    if (!this.isExact(rank, time)) {
-      const row = Math.floor(rank / this.ranksPerRow);
-      const cell = (row * this.bins + Math.min(this.bins - 1, Math.floor(time / this.binSeconds))) * DOINGS;
-      const parts = doingNames.map((name, doing) => `${formatPercent(this.overview[cell + doing] / 255)} ${name}`);
-      const ranks = formatRanks(row * this.ranksPerRow, Math.min(report.ranks, (row + 1) * this.ranksPerRow));
-      return `Mean of ${ranks} around ${formatSeconds(time)}: ${parts.join(', ')}`;
-    }
-    let text = `Rank ${rank} has finished at ${formatSeconds(time)}`;
+    const {states, ends} = this;
+    const known = search(0, ends.rank.length, (at) => ends.rank[at] >= rank);
+    if (ends.rank[known] === rank && time >= ends.time[known])
+      return `Rank ${rank} finished at ${formatSeconds(ends.time[known])}`;
+    if (!this.isExact(rank, time)) return this.describeMean(Math.floor(rank / this.ranksPerRow), time);
+    let text = `Rank ${rank}`;
     this.forEachState(rank, time, time, (i) => {
       text = `Rank ${rank}: ${formatSeconds(states.end[i] - states.begin[i])} of ${this.nameState(i)}`;
     });
     return text;
   }
 
-  // "ranks 0 to 16 and ranks 240 to 272"
-  nameExactRanks() {
-    const runs = [];
-    for (const rank of this.exactRanks) {
-      if (runs.at(-1)?.[1] === rank) ++runs.at(-1)[1];
-      else runs.push([rank, rank + 1]);
+  describeMean(row, time) {
+    const ranks = formatRanks(row * this.ranksPerRow, Math.min(report.ranks, (row + 1) * this.ranksPerRow));
+    const end = this.ends.of_row[row];
+    if (time >= end) return `${this.ranksPerRow > 1 ? 'The last of r' : 'R'}${ranks.slice(1)} finished at ${formatSeconds(end)}`;
+    const cell = (row * this.bins + Math.min(this.bins - 1, Math.floor(time / this.binSeconds))) * DOINGS;
+    const parts = shownDoings().map((doing) => `${formatPercent(this.overview[cell + doing] / 255)} ${nameDoing(doing)}`);
+    return `Mean of ${ranks} around ${formatSeconds(time)}: ${parts.join(', ')}`;
+  }
+
+  describeArrow(i) {
+    const {arrows, places} = this;
+    return `Message of ${formatBytes(arrows.bytes[i])} from rank ${arrows.source[i]} to rank ${arrows.destination[i]}, ` +
+        `sent at ${formatSeconds(arrows.begin[i])} in ${places[arrows.sent_in[i]].name} and completed ` +
+        `${formatSeconds(arrows.end[i] - arrows.begin[i])} later in ${places[arrows.completed_in[i]].name}`;
+  }
+
+  describeView(view) {
+    const {rank, late_rank: lateRank, message, late_work: lateWork} = view;
+    const time = formatSeconds(view.end - view.begin);
+    const {name} = this.places[view.place];
+    if (view.wait === null) {
+      return !message ? `The time goes to the processor's overhead in ${name}.` :
+          `The messages of ${name} are marked. The one from rank ${message.source} to rank ${message.destination} takes ${time}.`;
     }
-    return runs.map(([first, end]) => formatRanks(first, end)).join(' and ');
+    const {kind} = report.waits[view.wait];
+    const lead = `Rank ${rank} waits ${time} in ${name} for`;
+    if (message) {
+      const other = message.source === rank ? `its message to rank ${message.destination}` : `a message from rank ${message.source}`;
+      return `${lead} ${other}, which other messages slow down.`;
+    }
+    const aim = {late_receiver: ' to receive', collective_imbalance: ' to arrive', collective_rounds: ' to reach its round'};
+    // From the rank that is waited for, backwards.
+    const chain = view.chain.map((stay) => stay.rank).reverse();
+    if (chain[0] !== lateRank) chain.unshift(lateRank);
+    const further = chain.slice(1).map((each) => `, which waits for rank ${each}`);
+    if (further.length > 6) further.splice(2, Infinity, `, and so on through ${further.length - 3} more, back to rank ${chain.at(-1)}`);
+    return `${lead} rank ${lateRank}${aim[kind] ?? ''}${further.join('')}.` + (!lateWork ? '' :
+        ` Rank ${lateWork.rank} is late from ${formatSeconds(lateWork.end - lateWork.begin)} of ${this.nameCompute(lateWork)}.`);
   }
 }

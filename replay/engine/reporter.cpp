@@ -82,6 +82,8 @@ void Reporter::posted(const Lane& lane, Post& post) {
   message.comm = lane.background ? static_cast<const BackgroundLane&>(lane).comm : action.comm;
   message.tag = post.tag;
   message.bytes = post.bytes;
+  // A send can end before it has matched.
+  if (post.is(trait::is_send)) message.receiver = {.rank = post.destination};
   if (!post.is(trait::one_sided)) return;
   message.traffic = Traffic::one_sided;
   (post.is(trait::is_send) ? message.receiver : message.sender) = own;

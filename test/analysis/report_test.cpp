@@ -69,7 +69,7 @@ void for_random_runs(Check check) {
       (random() % 3 == 0 ? add_blocking_round : add_random_round)(trace, random, round);
     trace.add(0, compute(static_cast<double>(seed % 2) * 1e-4));
     SCOPED_TRACE(seed);
-    check(trace, Study(trace, variants[seed % std::size(variants)], {.studies = false, .timeline = Focus()}));
+    check(trace, Study(trace, variants[seed % std::size(variants)], {.studies = false, .has_views = true}));
   }
 }
 
@@ -86,6 +86,17 @@ TEST(ReportProperty, EachRanksComputeTransferAndWaitingAddUpToItsTime) {
     EXPECT_NEAR(sum.compute / ranks, study.run.prediction.mean.compute, 1e-12);
     EXPECT_NEAR(sum.transfer / ranks, study.run.prediction.mean.transfer, 1e-12);
     EXPECT_NEAR(sum.waiting / ranks, study.run.prediction.mean.waiting, 1e-12);
+
+    if (study.run.parts) {
+      double of_path = 0;
+      double of_ranks = 0;
+      for (const PartTime& part : *study.run.parts) {
+        of_path += part.path;
+        of_ranks += total_of(part.mean);
+      }
+      EXPECT_NEAR(of_path, study.time, 1e-12);
+      EXPECT_NEAR(of_ranks, total_of(study.run.prediction.mean), 1e-12);
+    }
 
     double of_lines = 0;
     for (const LineTotals& line : study.run.lines) of_lines += total_of(line.time);
@@ -124,7 +135,7 @@ TEST(ReportProperty, CriticalPathsPartsBoundTheTimeOnOtherMachines) {
 
 TEST(ReportProperty, EveryMessageHasOneArrow) {
   for_random_runs([](const Trace&, const Study& study) {
-    const Timeline& timeline = *study.run.timeline;
+    const Timeline& timeline = study.report.views->timeline;
     EXPECT_EQ(timeline.arrows.size(), study.run.prediction.messages);
     std::vector<uint64_t> matrix(study.run.traffic.messages.size());
     for (const Timeline::Arrow& arrow : timeline.arrows) {
@@ -142,16 +153,31 @@ TEST(ReportProperty, EfficienciesMultiply) {
   });
 }
 
-TEST(ReportProperty, ShrunkTimelineKeepsItsFocusAndItsSums) {
+TEST(ReportProperty, ShrunkTimelineHasAllOfItsWindowsAndKeepsItsSums) {
   for_random_runs([](const Trace& trace, const Study& study) {
-    Warnings warnings;
-    Timeline small = *explain(trace, study.scenario, warnings, Focus{{{1, 0}}, study.time / 2, 50}).timeline;
-    EXPECT_LE(small.states.size() + small.arrows.size(), 50);
-    auto in_window = [&](const auto& state) {
-      return state.end >= small.exact_begin && state.begin <= small.exact_end;
+    Places places;
+    double middle = study.run.end() / 2;
+    WindowWish wide{{{1}, 9, 0, study.run.end()}, 0, study.run.end(), middle, 0, 50};
+    WindowWish early{{{0}, 0, 0, middle / 4}, 0, middle / 4, 0, 0, 30};
+    Timeline small = trace_timeline(trace, study.scenario, study.run.end(), places, {wide, early});
+    EXPECT_LE(small.states.size() + small.arrows.size(), 80);
+    auto is_held = [&](Rank rank, double begin, double end) {
+      return std::ranges::any_of(small.windows, [&](const Window& window) {
+        return window.holds(rank) && end >= window.begin && begin <= window.end;
+      });
     };
-    EXPECT_EQ(std::ranges::count_if(study.run.timeline->states, in_window), std::ssize(small.states));
-    EXPECT_TRUE(in_window(Timeline::State{study.time / 2, study.time / 2}));
+    const Timeline& whole = study.report.views->timeline;
+    EXPECT_EQ(
+        std::ranges::count_if(whole.states,
+                              [&](const auto& state) { return is_held(state.rank, state.begin, state.end); }),
+        std::ssize(small.states));
+    EXPECT_EQ(std::ranges::count_if(whole.arrows,
+                                    [&](const auto& arrow) {
+                                      return is_held(arrow.source, arrow.begin, arrow.end) ||
+                                             is_held(arrow.destination, arrow.begin, arrow.end);
+                                    }),
+              std::ssize(small.arrows));
+    EXPECT_TRUE(is_held(1, middle, middle));
 
     double waiting = 0;
     for (size_t bin = 0; bin < small.bins; ++bin)
@@ -231,6 +257,147 @@ TEST(Report, RanksThatAreLateInTurnAreNoSerialChain) {
               {rank == step % 2 ? recv(1 - rank, 8) : send(1 - rank, 8), compute(rank == step % 2 ? 1.2 : 1),
                at(5, collective(Collective::barrier, 0))});
   EXPECT_EQ(Study(trace, fast_network).report.findings.at(0).cause, "collective_imbalance");
+}
+
+TEST(Report, ASetUpOnOneRankDoesNotMakeASlowRankASerialChain) {
+  MemoryTrace trace(4);
+  for (Rank rank = 0; rank < 4; ++rank) {
+    program(trace, rank, {compute(rank == 0 ? 30 : 0.1), at(1, collective(Collective::barrier, 0))});
+    for (int step = 0; step < 5; ++step) {
+      trace.add(rank, compute(rank == 1 ? 3 : 1));
+      if (rank != 0) trace.add(rank, at(2, send(0, 1'000'000)));
+      for (Rank from = 1; rank == 0 && from < 4; ++from) trace.add(0, at(3, recv(from, 1'000'000)));
+      trace.add(rank, at(4, collective(Collective::barrier, 0)));
+    }
+  }
+  Study study(trace, fast_network);
+  const Finding& finding =
+      *std::ranges::find(study.report.findings, 3, [](const Finding& each) { return each.where.line; });
+  EXPECT_EQ(finding.cause, "late_rank");
+  EXPECT_EQ(study.run.waits[*finding.wait].origin->rank, 1);
+}
+
+// Each rank works on `pieces` in turn, and passes each on.
+std::vector<Finding> findings_of_stages(int pieces, double slowest) {
+  MemoryTrace trace(6);
+  for (Rank rank = 0; rank < 6; ++rank) {
+    for (int step = 0; step < 3; ++step) {
+      for (int piece = 0; piece < pieces; ++piece)
+        program(trace, rank,
+                {at(1, recv(rank > 0 ? rank - 1 : proc_null, 8)), compute(rank == 1 ? slowest : 1),
+                 at(2, send(rank < 5 ? rank + 1 : proc_null, 8))});
+      trace.add(rank, at(3, collective(Collective::barrier, 0)));
+    }
+  }
+  return Study(trace, fast_network).report.findings;
+}
+
+TEST(Report, TellsAChainFromAPipelineAndFromASlowStage) {
+  for (auto [pieces, cause] : {std::pair{1, "serial_chain"}, {2, "pipeline_fill"}, {10, "pipeline_fill"}}) {
+    std::vector<Finding> findings = findings_of_stages(pieces, 1);
+    ASSERT_EQ(findings.size(), 2);
+    for (const Finding& finding : findings) EXPECT_EQ(finding.cause, cause) << finding.text;
+  }
+  EXPECT_EQ(findings_of_stages(20, 3).at(0).cause, "late_rank");
+}
+
+TEST(Report, TwoRanksTakeTurnsOnlyIfBothWork) {
+  for (auto [first, cause] : {std::pair{1.0, "serial_chain"}, {0.01, "late_rank"}}) {
+    MemoryTrace trace(2);
+    for (int step = 0; step < 10; ++step) {
+      program(trace, 0, {compute(first), at(1, send(1, 8)), at(2, recv(1, 8))});
+      program(trace, 1, {at(3, recv(0, 8)), compute(1), at(4, send(0, 8))});
+    }
+    EXPECT_EQ(Study(trace, fast_network).report.findings.at(0).cause, cause);
+  }
+}
+
+TEST(Report, NoiseInAHaloIsNoSerialChain) {
+  std::mt19937 random(1);
+  MemoryTrace trace(16);
+  for (int step = 0; step < 100; ++step)
+    for (Rank rank = 0; rank < 16; ++rank)
+      program(trace, rank,
+              {compute(1 + static_cast<double>(random() % 100) / 100), at(1, send((rank + 1) % 16, 8)),
+               at(2, send((rank + 15) % 16, 8)), at(3, recv((rank + 1) % 16, 8)),
+               at(4, recv((rank + 15) % 16, 8))});
+  Study study(trace, fast_network);
+  ASSERT_FALSE(study.report.findings.empty());
+  for (const Finding& finding : study.report.findings) EXPECT_EQ(finding.cause, "late_rank");
+}
+
+TEST(Report, LeadsWithTheLineThatAPersonWouldChange) {
+  Frame wrapper{"comm.c", 9, "swap"};
+  auto place = [](std::string call, std::vector<Frame> frames) {
+    return Place{std::move(call),
+                 frames[0].file,
+                 frames[0].line,
+                 frames[0].function,
+                 {frames.begin() + 1, frames.end()}};
+  };
+  std::vector<Place> places = {
+      place("MPI_Sendrecv", {wrapper, {"halo.c", 20, "halo"}, {"main.c", 5, "main"}}),
+      place("MPI_Sendrecv", {wrapper, {"halo.c", 20, "halo"}, {"main.c", 8, "main"}}),
+      place("MPI_Sendrecv", {wrapper, {"halo.c", 21, "halo"}, {"main.c", 8, "main"}}),
+      place(
+          "MPI_Bcast",
+          {{"libsolver.so+0x10", 0, "share"}, {"/usr/include/solver.h", 3, "solve"}, {"main.c", 9, "main"}}),
+      place("MPI_Barrier", {{"comm.c", 30, "meet"}, {"main.c", 10, "main"}}),
+      place("MPI_Allreduce", {{"dot.c", 7, "dot"}, {"main.c", 11, "main"}}),
+      place("MPI_Allreduce", {{"dot.c", 7, "dot"}, {"main.c", 12, "main"}}),
+      place("compute", {{"dot.c", 5, "dot"}})};
+  choose_leads(places);
+  EXPECT_EQ(places[0].describe(), "MPI_Sendrecv at halo.c:20 (via comm.c:9, from main.c:5)");
+  EXPECT_EQ(places[2].describe(), "MPI_Sendrecv at halo.c:21 (via comm.c:9)");
+  EXPECT_EQ(places[3].describe(), "MPI_Bcast at main.c:9 (via share)");
+  EXPECT_EQ(places[4].describe(), "MPI_Barrier at comm.c:30 (from main.c:10)");
+  EXPECT_EQ(places[6].describe(), "MPI_Allreduce at dot.c:7 (from main.c:12)");
+}
+
+// A set-up with a loop of its own and 7 s in all, ten uneven steps of 1 s, and 3 s more.
+std::unique_ptr<Trace> make_stepping_trace(bool has_sites, bool computes_first) {
+  auto trace = std::make_unique<MemoryTrace>(2);
+  for (Rank rank : {0, 1}) {
+    auto call = [&](uint32_t line, const Action& action) {
+      trace->add(rank, has_sites ? at(line, action) : action);
+    };
+    call(1, collective(Collective::barrier, 0));
+    for (int i = 0; i < 4; ++i) {
+      trace->add(rank, compute(1));
+      call(2, collective(Collective::bcast, 8));
+    }
+    trace->add(rank, compute(3));
+    for (int step = 0; step < 10; ++step) {
+      if (computes_first) trace->add(rank, compute(1));
+      call(3, rank == 0 ? send(1, 8 + step) : recv(0, 100));
+      if (step % 4 == 1) call(4, collective(Collective::reduce, 8));
+      call(5, collective(Collective::allreduce, 8));
+      if (!computes_first) trace->add(rank, compute(1));
+    }
+    trace->add(rank, compute(3));
+    call(6, collective(Collective::barrier, 0));
+  }
+  return trace;
+}
+
+TEST(Report, FindsTheMainLoop) {
+  for (bool has_sites : {true, false}) {
+    for (bool computes_first : {true, false}) {
+      std::unique_ptr<Trace> trace = make_stepping_trace(has_sites, computes_first);
+      PartTimes parts = Study(*trace, fast_network).run.parts.value();
+      // No call tells whether a step's compute comes first or last.
+      EXPECT_NEAR(parts[start_up_part].path, computes_first ? 7 : 6, 1e-5);
+      EXPECT_NEAR(parts[steps_part].path, 10, 1e-5);
+      EXPECT_NEAR(parts[steps_part].mean.compute, 10, 1e-5);
+
+      ScenarioOptions steps_only = fast_network;
+      steps_only.phase = main_phase;
+      trace = with_main_phase(std::move(trace));
+      Study study(*trace, steps_only);
+      EXPECT_NEAR(study.time, 10, 1e-5);
+      EXPECT_NEAR(study.run.path.costs.total(), 10, 1e-5);
+    }
+  }
 }
 
 TEST(Report, EfficienciesTellTheLossesApart) {

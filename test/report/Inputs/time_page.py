@@ -7,12 +7,10 @@ import pathlib
 import sys
 import time
 
-from browser import chromium, visit
+from browser import chromium
 
-ZOOM = """
-    const done = arguments[0];
-    const frame = () => new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
-    (async () => {
+ZOOM = """(async () => {
+      const frame = () => new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
       let slowest = 0;
       for (const key of '+-]]]]]]]]++++++++0') {
         const start = performance.now();
@@ -20,14 +18,13 @@ ZOOM = """
         await frame();
         slowest = Math.max(slowest, performance.now() - start);
       }
-      done(slowest);
-    })();"""
+      return slowest;
+    })()"""
 
-with chromium() as driver:
-    driver.get("about:blank")
+with chromium() as browser:
     for page in sys.argv[1:]:
         start = time.perf_counter()
-        visit(driver, page)
+        browser.visit(page)
         loaded = time.perf_counter() - start
-        slowest = driver.execute_async_script(ZOOM)
+        slowest = browser.value(ZOOM)
         print(f"{pathlib.Path(page).name}: loads in {loaded:.1f} s, slowest frame {slowest:.0f} ms")
