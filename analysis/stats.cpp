@@ -17,12 +17,35 @@ void add(CallTotals& totals, const CallTotals& more) {
   if (__builtin_add_overflow(totals.bytes, more.bytes, &totals.bytes)) totals.bytes = UINT64_MAX;
 }
 
+int64_t listed_bytes(const Action& action, const std::vector<int64_t> Lists::* counts, const Side& side) {
+  if (action.lists == nullptr) return 0;
+  const std::vector<int64_t>& values = action.lists->*counts;
+  return std::accumulate(values.begin(), values.end(), int64_t{0}) * side.type->size;
+}
+
+int64_t collective_result_bytes(const Action& action, Rank rank) {
+  switch (action.collective) {
+    using enum Collective;
+    case gather:
+    case allgather:
+    case alltoall: return times(action.recv.bytes(), action.comm->peer_group(rank).size);
+    case gatherv:
+    case allgatherv:
+    case alltoallv:
+    case alltoallw:
+    case neighbor: return listed_bytes(action, &Lists::recv_counts, action.recv);
+    case reduce_scatter:
+      return action.lists
+                 ->recv_counts[action.comm->position_of(rank) - action.comm->local_group(rank).first] *
+             action.recv.type->size;
+    case scatter:
+    case scatterv:
+    case reduce_scatter_block: return action.recv.bytes();
+    default: return action.send.bytes();
+  }
+}
+
 int64_t collective_bytes(const Action& action, Rank rank) {
-  auto total = [&](const std::vector<int64_t> Lists::* counts, const Side& side) -> int64_t {
-    if (action.lists == nullptr) return 0;
-    const std::vector<int64_t>& values = action.lists->*counts;
-    return std::accumulate(values.begin(), values.end(), int64_t{0}) * side.type->size;
-  };
   switch (action.collective) {
     using enum Collective;
     case scatter:
@@ -30,8 +53,8 @@ int64_t collective_bytes(const Action& action, Rank rank) {
     case scatterv:
     case alltoallv:
     case alltoallw:
-    case neighbor: return total(&Lists::send_counts, action.send);
-    case reduce_scatter: return total(&Lists::recv_counts, action.recv);
+    case neighbor: return listed_bytes(action, &Lists::send_counts, action.send);
+    case reduce_scatter: return listed_bytes(action, &Lists::recv_counts, action.recv);
     case reduce_scatter_block: return times(action.recv.bytes(), action.comm->local_group(rank).size);
     default: return action.send.bytes();
   }
@@ -82,6 +105,22 @@ int64_t bytes_of(const Action& action, Rank rank) {
   }
 }
 
+CollectiveShare share_in_collective(const Action& action, Rank rank) {
+  using enum Collective;
+  bool from_root =
+      action.collective == bcast || action.collective == scatter || action.collective == scatterv;
+  bool to_root = action.collective == reduce || action.collective == gather || action.collective == gatherv;
+  CollectiveShare share{from_root || to_root, collective_bytes(action, rank),
+                        collective_result_bytes(action, rank)};
+  if (!share.has_root) return share;
+  if (action.root == proc_null) return {true};
+  bool is_root = action.root == inter_root || action.comm->world_peer(rank, action.root) == rank;
+  if (!is_root) (from_root ? share.sent : share.received) = 0;
+  if (action.root == inter_root || (is_root && action.collective == bcast))
+    (from_root ? share.received : share.sent) = 0;
+  return share;
+}
+
 Stats count_calls(const Trace& trace, Warnings& warnings) {
   Stats stats;
   Counts counts;
@@ -89,7 +128,7 @@ Stats count_calls(const Trace& trace, Warnings& warnings) {
   Action action;
   for (Rank rank = 0; rank < trace.info().ranks; ++rank) {
     for (; reader->next(rank, action); ++stats.actions) {
-      if (action.kind == Kind::compute || action.kind == Kind::sleep) {
+      if (!is_call(action)) {
         (action.kind == Kind::compute ? stats.compute : stats.sleep) += action.amount;
         continue;
       }

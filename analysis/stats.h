@@ -33,6 +33,14 @@ struct Stats {
 // What the rank hands to MPI to send; for a receive or a read, what it gets, or else has room for.
 int64_t bytes_of(const Action& action, Rank rank);
 
+// A rank's part in a collective, as the program sees it.
+struct CollectiveShare {
+  bool has_root = false;
+  int64_t sent = 0;
+  int64_t received = 0;
+};
+CollectiveShare share_in_collective(const Action& action, Rank rank);
+
 Stats count_calls(const Trace& trace, Warnings& warnings);
 
 }  // namespace ti

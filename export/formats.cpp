@@ -15,7 +15,8 @@ std::span<const ExportFormat> export_formats() {
       {"perfetto",
        "the simulated run as Chrome's trace-event JSON",
        export_perfetto,
-       {"a timeline for Perfetto", R"({"displayTimeUnit":"ns","traceEvents":[)", R"("name":"rank 0")"}},
+       {"a timeline for Perfetto", R"({"displayTimeUnit":"ns","traceEvents":[)",
+        R"("name":"process_name","args":{"name":"rank )"}},
       {"paje",
        "the simulated run as Paje text",
        export_paje,
@@ -24,6 +25,10 @@ std::span<const ExportFormat> export_formats() {
        "the simulated run as a folder with traces.otf2",
        export_otf2,
        {"an OTF2 archive from ti", "", "ticc", "traces?(.otf2|.def|/+([0-9]).@(evt|def))", "traces.otf2"}},
+      {"csv",
+       "the simulated run as a table, with a row for each call",
+       export_csv,
+       {"a table of calls", csv_columns, ""}},
   };
   return formats;
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "export/selection.h"
 #include "replay/scenario.h"
 #include "support/output.h"
 #include "trace/trace.h"
@@ -18,6 +19,7 @@ struct ExportJob {
   Warnings& warnings;              // For all that the format cannot keep.
   bool collective_arrows = false;  // A timeline also shows the messages inside collectives.
   std::string destination;         // The name that the output will have once it is whole.
+  RunSelection selection;
 };
 
 // Writes the export, and gives a line or two that tell the user what to do with it.
@@ -37,5 +39,9 @@ Exporter export_goal;
 Exporter export_perfetto;
 Exporter export_paje;
 Exporter export_otf2;
+Exporter export_csv;
+
+inline constexpr std::string_view csv_columns =
+    "rank,begin,end,call,file,line,peer,bytes,received_bytes,communicator,waiting";
 
 }  // namespace ti

@@ -8,15 +8,30 @@
 #include "cli/terminal.h"
 #include "cli/trace_options.h"
 #include "export/formats.h"
+#include "support/units.h"
 #include "trace/native/native_trace.h"
 
 namespace ti::cli::export_command {
 namespace {
 
+RunSelection read_selection(const Arguments& arguments, Rank ranks) {
+  RunSelection selection{.since = arguments.parsed("--since", parse_seconds).value_or(0),
+                         .until = arguments.parsed("--until", parse_seconds).value_or(INFINITY)};
+  if (selection.until <= selection.since) throw InputError("--until must be later than --since");
+  try {
+    if (arguments.has("--only-ranks"))
+      selection.ranks = parse_rank_list(arguments.text("--only-ranks"), ranks);
+  } catch (const InputError& error) {
+    throw InputError(std::string("--only-ranks: ") + error.what());
+  }
+  return selection;
+}
+
 int run(const Arguments& arguments) {
   const ExportFormat& format =
       *std::ranges::find(export_formats(), arguments.text("--format"), &ExportFormat::name);
   std::unique_ptr<Trace> trace = open_to_replay(arguments, trace_path(arguments));
+  RunSelection selection = read_selection(arguments, trace->info().ranks);
   Output output(arguments.text("--output"), format.kind, inputs_of(arguments, *trace));
   if (format.kind.members != nullptr && is_native_trace(output.path()))
     throw InputError(output.path(), 0, "a recording is here; choose another folder");
@@ -25,8 +40,8 @@ int run(const Arguments& arguments) {
   std::string advice;
   output.fill([&](const std::string& place) {
     advice = with_warnings(warnings, [&] {
-      return format.write(
-          {*trace, scenario, place, warnings, arguments.has("--collective-arrows"), output.path()});
+      return format.write({*trace, scenario, place, warnings, arguments.has("--collective-arrows"),
+                           output.path(), selection});
     });
   });
   output.commit();
@@ -44,13 +59,20 @@ Command define() {
   Option output{
       .names = "-o,--output", .value = "FILE", .help = "The file or folder to write", .required = true};
   Option arrows{"--collective-arrows", "", "In a timeline, also draw the messages inside collectives"};
+  std::vector<Option> own = {choice,
+                             output,
+                             arrows,
+                             {"--only-ranks", "LIST", "Only these ranks, such as 0-3,8"},
+                             {"--since", "TIME", "Only from this simulated time on"},
+                             {"--until", "TIME", "Only up to this simulated time"}};
   return {.name = "export",
           .summary = "Write a trace for another simulator or viewer",
           .description = description,
           .examples = {"ti export ti-trace --format simgrid -o exported --platform cluster.xml",
                        "ti export ti-trace --format perfetto -o timeline.json --latency 20us",
+                       "ti export ti-trace --format csv --only-ranks 0-3 --until 20ms -o calls.csv",
                        "ti export ti-trace --format goal -o app.goal"},
-          .options = trace_options() + std::vector<Option>{choice, output, arrows} + scenario_options(),
+          .options = trace_options() + own + scenario_options(),
           .run = run};
 }
 

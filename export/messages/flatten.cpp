@@ -364,6 +364,7 @@ class Flattener final : public Primitives {
 }  // namespace
 
 void flatten_trace(const ExportJob& job, const Target& target, Sink& sink) {
+  if (!job.selection.is_whole()) return flatten_excerpt(job, sink);
   const TraceInfo& info = job.trace.info();
   refuse_lost_communicators(job.trace);
   CollectiveIoTimes io_times(job.trace);

@@ -6,9 +6,11 @@
 #include <map>
 #include <numeric>
 
+#include "analysis/main_loop.h"
 #include "replay/replay.h"
 #include "support/error.h"
 #include "support/text.h"
+#include "support/units.h"
 
 namespace ti::viewers {
 namespace {
@@ -38,11 +40,15 @@ void describe_collective(const Action& action, Event& event) {
 class EventCollector : public Observer {
  public:
   EventCollector(const ExportJob& job, Events& events)
-      : with_collectives_(job.collective_arrows), events_(events), ranks_(job.trace.info().ranks) {}
+      : with_collectives_(job.collective_arrows),
+        selection_(job.selection),
+        events_(events),
+        ranks_(job.trace.info().ranks) {}
 
   void action_began(Rank rank, uint64_t index, const Action& action, double time) override {
+    if (is_mark(action)) return;
     RankState& state = ranks_[rank];
-    bool is_call = action.kind != Kind::compute && action.kind != Kind::sleep;
+    bool is_call = ti::is_call(action);
     report::PlaceId place = events_.places.find(action.site, call_name(action));
     bool goes_on = index > 0 && place == state.open.place && (!is_call || action.has(flag::continued));
     state.action = index;
@@ -57,6 +63,7 @@ class EventCollector : public Observer {
       state.open = {
           .time = begin, .rank = rank, .is_call = is_call, .place = place, .end = begin + (is_call ? 1 : 0)};
     }
+    state.open.moved.add(rank, action);
     if (action.kind != Kind::collective && state.fence == 0) return;
     if (action.has(flag::nonblocking))
       start_collective(rank, action, time);
@@ -73,7 +80,7 @@ class EventCollector : public Observer {
       if (put.fence > state.fence) return false;
       Event arrival = put.arrival;
       arrival.time = inside_call(rank, time, arrival.time);
-      add(arrival);
+      add_arrow(put.departure, arrival);
       return true;
     });
   }
@@ -84,6 +91,7 @@ class EventCollector : public Observer {
   }
 
   void delivered(const Message& message, uint64_t action, double time) override {
+    ranks_[message.receiver.rank].open.moved.add(message);
     if (message.traffic == Traffic::collective && !with_collectives_) return;
     Event departure{.time = time_of(message.sender),
                     .rank = message.sender.rank,
@@ -92,30 +100,32 @@ class EventCollector : public Observer {
                     .peer = message.receiver.rank,
                     .tag = message.tag,
                     .bytes = message.bytes,
-                    .id = ++events_.arrows,
+                    .id = ++messages_,
                     .order = message.sender.mark[1],
                     .comm = message.comm};
-    add(departure);
     Event arrival = departure;
     arrival.type = Event::arrival;
     arrival.order = message.receiver.mark[1];
     std::swap(arrival.rank, arrival.peer);
-    if (message.traffic == Traffic::one_sided) return deliver_one_sided(message, arrival, action, time);
+    if (message.traffic == Traffic::one_sided)
+      return deliver_one_sided(message, departure, arrival, action, time);
 
     const Endpoint& receiver = message.receiver;
     arrival.time = completion_time(receiver.track, action, time, std::max(departure.time, time_of(receiver)));
-    arrival.has_request = receiver.action != action || message.traffic == Traffic::collective;
-    add(arrival);
-    if (!arrival.has_request) return;
-    arrival.type = Event::request;
-    arrival.time = time_of(receiver);
-    add(arrival);
+    Event request = arrival;
+    request.type = Event::request;
+    request.time = time_of(receiver);
+    arrival.has_request =
+        (receiver.action != action || message.traffic == Traffic::collective) && is_selected(request);
+    if (add_arrow(departure, arrival) && arrival.has_request) add(request);
   }
 
   void conclude() {
     for (RankState& state : ranks_) close(state);
+    for (const auto& [key, request] : collectives_)
+      if (is_selected(request)) add(request);
     for (const auto& [key, window] : windows_)
-      for (const PendingPut& put : window.puts) add(put.arrival);
+      for (const PendingPut& put : window.puts) add_arrow(put.departure, put.arrival);
   }
 
  private:
@@ -126,6 +136,7 @@ class EventCollector : public Observer {
     uint64_t fence = 0;  // If the action is one, its number on its window, from 1.
   };
   struct PendingPut {
+    Event departure;
     Event arrival;
     uint64_t fence = 0;
   };
@@ -141,9 +152,30 @@ class EventCollector : public Observer {
     events_.sorted.add(event);
   }
 
+  bool is_selected(const Event& event) const {
+    double time = static_cast<double>(event.time) / 1e9;
+    return selection_.has(event.rank) && time >= selection_.since && time < selection_.until;
+  }
+
+  // Both or neither.
+  bool add_pair(const Event& first, const Event& second) {
+    if (!is_selected(first) || !is_selected(second)) return false;
+    add(first);
+    add(second);
+    return true;
+  }
+
+  bool add_arrow(const Event& departure, const Event& arrival) {
+    bool is_added = add_pair(departure, arrival);
+    events_.arrows += is_added ? 1 : 0;
+    return is_added;
+  }
+
   void close(RankState& state) {
     Event event = state.open;
-    if (event.end == event.time) return;
+    if (event.end == event.time || !selection_.has(event.rank, static_cast<double>(event.time) / 1e9,
+                                                   static_cast<double>(event.end) / 1e9))
+      return;
     events_.calls += event.is_call ? 1 : 0;
     add(event);
     event.type = Event::leave;
@@ -167,7 +199,6 @@ class EventCollector : public Observer {
                 .order = ++posts_};
     event.id = UINT64_MAX / 2 - event.order;  // Clear of the messages' numbers.
     describe_collective(action, event);
-    add(event);
     collectives_.emplace(std::pair(rank, action.request), event);
   }
 
@@ -176,10 +207,11 @@ class EventCollector : public Observer {
     auto end = [&](int32_t first, int32_t last) {
       auto entry = collectives_.lower_bound({rank, first});
       while (entry != collectives_.end() && entry->first <= std::pair(rank, last)) {
-        Event event = collectives_.extract(entry++).mapped();
+        Event request = collectives_.extract(entry++).mapped();
+        Event event = request;
         event.type = Event::completion;
         event.time = inside_call(rank, time, event.time);
-        add(event);
+        add_pair(request, event);
       }
     };
     if (action.kind == Kind::finalize || (action.kind == Kind::wait_all && action.lists == nullptr))
@@ -198,32 +230,35 @@ class EventCollector : public Observer {
   }
 
   // A put ends in the call that closes the epoch on its target. A passive target has none.
-  void deliver_one_sided(const Message& message, Event arrival, uint64_t action, double time) {
+  void deliver_one_sided(const Message& message, const Event& departure, Event arrival, uint64_t action,
+                         double time) {
     auto origin = static_cast<Rank>(message.sender.track);
     Event own = arrival;
     own.type = Event::request;
     own.is_put = origin == message.sender.rank;
     own.rank = origin;
     own.peer = own.is_put ? message.receiver.rank : message.sender.rank;
-    add(own);
+    Event request = own;
     own.type = Event::completion;
     own.time = completion_time(origin, action, time, own.time);
-    add(own);
+    add_pair(request, own);
 
     const RankState& state = ranks_[origin];
     arrival.time = own.is_put ? std::max(arrival.time, nanoseconds(message.end) - 1) : own.time;
     if (own.is_put && state.closes_epoch && state.action == action)
-      windows_[{arrival.rank, message.comm->id()}].puts.push_back({arrival, state.fence});
+      windows_[{arrival.rank, message.comm->id()}].puts.push_back({departure, arrival, state.fence});
     else
-      add(arrival);
+      add_arrow(departure, arrival);
   }
 
   bool with_collectives_;
+  const RunSelection& selection_;
   Events& events_;
   std::vector<RankState> ranks_;
   std::map<std::pair<Rank, uint64_t>, Window> windows_;
   std::multimap<std::pair<Rank, int32_t>, Event> collectives_;  // Pending, by rank and request.
   uint64_t posts_ = 0;
+  uint64_t messages_ = 0;
 };
 
 }  // namespace
@@ -232,16 +267,31 @@ std::string Events::summary() const {
   return fmt::format("It has {} and {}.", counted(calls, "call"), counted(arrows, "arrow"));
 }
 
+void observe_run(const ExportJob& job, Observer& observer) {
+  Scenario whole = job.scenario;
+  whole.options.phase.reset();
+  Prediction prediction = replay(job.trace, whole, job.warnings, {.observer = &observer});
+  if (double end = prediction.origin + prediction.simulated_time; job.selection.since > end)
+    throw InputError(fmt::format("--since {} is after the end of the run, at {}",
+                                 format_seconds(job.selection.since), format_seconds(end)));
+  if (job.scenario.options.phase)
+    job.warnings.add("--phase is not kept; --since and --until select a part of the run");
+}
+
 Events collect_events(const ExportJob& job, Order order) {
   Events events{SpillingSorter<Event, EventOrder>({order})};
   EventCollector collector(job, events);
-  replay(job.trace, job.scenario, job.warnings, {.observer = &collector});
+  observe_run(job, collector);
   collector.conclude();
   return events;
 }
 
-std::string site_of(const report::Place& place) {
-  return place.line == 0 ? place.file : fmt::format("{}:{}", place.file, place.line);
+std::string site_of(const report::Place& place) { return place.frame(0).location(); }
+
+std::string callers_of(const report::Place& place) {
+  std::string text;
+  for (const Frame& caller : place.callers) text += (text.empty() ? "" : " < ") + caller.location();
+  return text;
 }
 
 }  // namespace ti::viewers

@@ -10,6 +10,7 @@
 
 #include "analysis/report/places.h"
 #include "export/formats.h"
+#include "export/viewers/moved.h"
 #include "replay/observer.h"
 #include "support/spilling_sorter.h"
 
@@ -37,6 +38,7 @@ struct Event {
   report::PlaceId place = 0;
   int64_t end = 0;
   int64_t bytes_received = 0;
+  Moved moved;
 
   // For the others.
   Traffic traffic = Traffic::point_to_point;
@@ -73,10 +75,16 @@ struct Events {
   std::string summary() const;
 };
 
-// Replays, and throws as replay() does.
+// Throws as replay() does, and if the selection begins after the run's end.
+void observe_run(const ExportJob& job, Observer& observer);
+
+// Throws as that does. Of a selection it has the states that reach into it, and the arrows
+// with both ends in it.
 Events collect_events(const ExportJob& job, Order order);
 
 // "src/solver.c:88"; empty if unknown.
 std::string site_of(const report::Place& place);
+// "solver.c:61 < main.c:12", from the innermost out.
+std::string callers_of(const report::Place& place);
 
 }  // namespace ti::viewers

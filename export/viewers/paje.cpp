@@ -65,9 +65,10 @@ std::string export_paje(const ExportJob& job) {
   write_paje_header(file, events.places);
   Rank ranks = job.trace.info().ranks;
   for (Rank rank = 0; rank < ranks; ++rank)
-    file.write(
-        fmt::format("4 0 r{0} R 0 rank-{0} {1}\n", rank,
-                    quoted_for_paje(job.scenario.platform->host_name((*job.scenario.host_of_rank)[rank]))));
+    if (job.selection.has(rank))
+      file.write(
+          fmt::format("4 0 r{0} R 0 rank-{0} {1}\n", rank,
+                      quoted_for_paje(job.scenario.platform->host_name((*job.scenario.host_of_rank)[rank]))));
 
   fmt::memory_buffer line;
   events.sorted.drain([&](const Event& event) {
@@ -90,7 +91,8 @@ std::string export_paje(const ExportJob& job) {
     file.write({line.data(), line.size()});
   });
   for (Rank rank = 0; rank < ranks; ++rank)
-    file.write(fmt::format("5 {}.{:09} R r{}\n", events.end / second, events.end % second, rank));
+    if (job.selection.has(rank))
+      file.write(fmt::format("5 {}.{:09} R r{}\n", events.end / second, events.end % second, rank));
   file.flush();
   return events.summary() + " Open it in ViTE, or read it with 'pj_dump --user-defined'.";
 }

@@ -3,6 +3,8 @@
 
 #include <fmt/compile.h>
 
+#include <utility>
+
 #include "export/escaping.h"
 #include "export/output_file.h"
 #include "export/viewers/events.h"
@@ -10,13 +12,36 @@
 namespace ti {
 namespace {
 
-// All of a state's event that its place decides.
+// All of a state's event that its place decides, up to the end of its arguments. Each of those has a comma
+// after it.
 std::string perfetto_state(const report::Place& place) {
-  std::string text = fmt::format(R"("name":{},"cat":"{}")", quoted_for_json(place.call),
+  std::string text = fmt::format(R"("name":{},"cat":"{}","args":{{)", quoted_for_json(place.call),
                                  place.call == "compute" || place.call == "sleep" ? "compute" : "mpi");
-  if (place.file.empty()) return text;
-  return fmt::format(R"({},"args":{{"site":{},"function":{}}})", text,
-                     quoted_for_json(viewers::site_of(place)), quoted_for_json(place.function));
+  if (!place.file.empty())
+    text += fmt::format(R"("site":{},"function":{},)", quoted_for_json(viewers::site_of(place)),
+                        quoted_for_json(place.function));
+  if (!place.callers.empty())
+    text += fmt::format(R"("callers":{},)", quoted_for_json(viewers::callers_of(place)));
+  return text;
+}
+
+// Perfetto shows no arguments of a flow.
+void add_perfetto_moved(const viewers::Moved& moved, fmt::memory_buffer& line) {
+  auto out = fmt::appender(line);
+  if (moved.peer() >= 0) fmt::format_to(out, FMT_COMPILE(R"("peer":{},)"), moved.peer());
+  if (moved.source >= 0 && moved.source != moved.peer())
+    fmt::format_to(out, FMT_COMPILE(R"("source":{},)"), moved.source);
+  if (moved.peer() != moved.nobody || moved.sent != 0 || moved.received != 0)
+    fmt::format_to(out, FMT_COMPILE(R"("bytes":{},"received_bytes":{},)"), moved.sent, moved.received);
+}
+
+void write_perfetto_state(const viewers::Event& event, const std::string& state, fmt::memory_buffer& line) {
+  int64_t duration = event.end - event.time;
+  fmt::format_to(fmt::appender(line), FMT_COMPILE(R"("ph":"X","dur":{}.{:03},{})"), duration / 1000,
+                 duration % 1000, state);
+  if (event.is_call) add_perfetto_moved(event.moved, line);
+  if (line[line.size() - 1] == ',') line.resize(line.size() - 1);
+  line.append(std::string_view("}}"));
 }
 
 std::string perfetto_rank(Rank rank, const Scenario& scenario) {
@@ -40,8 +65,10 @@ std::string export_perfetto(const ExportJob& job) {
 
   OutputFile file(job.output);
   file.write(R"({"displayTimeUnit":"ns","traceEvents":[)");
+  const char* separator = "\n";
   for (Rank rank = 0; rank < job.trace.info().ranks; ++rank)
-    file.write((rank == 0 ? "\n" : ",\n") + perfetto_rank(rank, job.scenario));
+    if (job.selection.has(rank))
+      file.write(std::exchange(separator, ",\n") + perfetto_rank(rank, job.scenario));
 
   fmt::memory_buffer line;
   events.sorted.drain([&](const Event& event) {
@@ -50,11 +77,9 @@ std::string export_perfetto(const ExportJob& job) {
     auto out = fmt::appender(line);
     fmt::format_to(out, FMT_COMPILE(",\n{{\"pid\":{},\"tid\":{},\"ts\":{}.{:03},"), event.rank, event.rank,
                    event.time / 1000, event.time % 1000);
-    int64_t duration = event.end - event.time;
     std::string_view category = categories[static_cast<size_t>(event.traffic)];
     if (event.type == Event::enter)
-      fmt::format_to(out, FMT_COMPILE(R"("ph":"X","dur":{}.{:03},{}}})"), duration / 1000, duration % 1000,
-                     states[event.place]);
+      write_perfetto_state(event, states[event.place], line);
     else if (event.type == Event::departure)
       fmt::format_to(
           out,
