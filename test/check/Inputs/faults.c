@@ -42,6 +42,7 @@ static void latent_deadlock(MPI_Comm comm) {
     MPI_Recv(result, 1, MPI_INT, 1 - rank, 3, comm, MPI_STATUS_IGNORE);
     if (!sends_first) MPI_Send(data, 1, MPI_INT, 1 - rank, 3, comm);
   }
+  // CHECK-NEXT: called from: {{.*}}faults.c:
   // CHECK-NEXT: why: MPI may hold a send
   // CHECK-NEXT: fix: Post the receive first
 }
