@@ -27,6 +27,12 @@ struct RecordingNode {
   bool is_crowded() const { return ranks > cores; }
 };
 
+// Zeros if it is not known.
+struct LibraryVersion {
+  int32_t major = 0;
+  int32_t minor = 0;
+};
+
 // A rank's OpenMP threads.
 struct Team {
   int32_t threads = 1;  // The most at once.
@@ -56,6 +62,8 @@ struct TraceInfo {
   std::vector<Team> teams;  // By rank; empty if none had a parallel region.
   std::optional<ComputeEstimate> estimate;
   std::vector<std::string> provenance;  // Of a trace that was derived from others: sentences for "Basis".
+  LibraryVersion library_version;
+  int32_t ranks_per_node = 0;  // Of the nodes that the program was shown; 0 if it saw the real ones.
 };
 
 // Text shows that it is cut off only once it has been read, so this takes the warnings of a pass.

@@ -98,7 +98,7 @@ bool has_valid_cores(const TraceInfo& info) {
     return team.threads <= max_threads && team.busy >= 1 && team.busy <= team.threads;
   };
   RecordingNode node = info.recorded_on;
-  return node.ranks >= 0 && node.cores >= (node.ranks > 0 ? 1 : 0) &&
+  return info.ranks_per_node >= 0 && node.ranks >= 0 && node.cores >= (node.ranks > 0 ? 1 : 0) &&
          (info.teams.empty() || std::ssize(info.teams) == info.ranks) &&
          std::ranges::all_of(info.teams, is_valid);
 }

@@ -15,6 +15,7 @@
 #include "cli/terminal.h"
 #include "toolchain/install.h"
 #include "trace/native/notes.h"
+#include "trace/trace.h"
 
 namespace ti::cli::record_command {
 namespace {
@@ -83,6 +84,8 @@ int record(const Arguments& arguments) {
   if (arguments.launcher.empty())
     throw InputError(
         "the command to record is missing; it goes after '--', as in 'ti record -- mpirun -n 4 ./app'");
+  if (auto ranks = arguments.integer("--ranks-per-node", 1, max_ranks))
+    setenv("TI_RANKS_PER_NODE", std::to_string(*ranks).c_str(), 1);
   std::string folder = arguments.text("--output", variable("TI_TRACE"));
   RecordedJob job(folder.empty() ? "ti-trace" : folder);
   setenv("TI_TRACE", job.folder().c_str(), 1);
@@ -114,6 +117,7 @@ Command define() {
                    "ti record -- mpirun -n 2 python3 script.py"},
       .options =
           {{"-o,--output", "DIR", "The trace's folder (default: ti-trace)"},
+           {"--ranks-per-node", "N", "Show nodes of this size to a program that asks for its node"},
            {"--mpi", "NAME", "The family of an MPI library that is not recognised", {"openmpi", "mpich"}}},
       .launcher = "mpirun -n 4 ./app",
       .run = record};

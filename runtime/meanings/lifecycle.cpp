@@ -9,6 +9,7 @@
 #include "runtime/meanings/meanings.h"
 #include "runtime/notices.h"
 #include "runtime/operation.h"
+#include "runtime/shown_nodes.h"
 #include "runtime/sites.h"
 #include "runtime/thread_count.h"
 
@@ -46,7 +47,18 @@ int find_world(const Call& call) {
   return level;
 }
 
-int open_file() {
+// The library that runs may be newer than the mpi.h of this build. Its text has the version as its first
+// number.
+void find_library_version(native::Header& header) {
+  static char text[2 * MPI_MAX_LIBRARY_VERSION_STRING];
+  int length = 0;
+  if (PMPI_Get_library_version(text, &length) != MPI_SUCCESS) return;
+  char* rest = text + std::strcspn(text, "0123456789");
+  for (uint16_t& number : header.library_version)
+    number = static_cast<uint16_t>(std::strtoul(rest + (*rest == '.' ? 1 : 0), &rest, 10));
+}
+
+int open_file(int shown_node_ranks = 0) {
   if (int error = folder.claim(recorder.rank, recorder.ranks); error != 0) return error;
   int file = folder.create_file(recorder.rank);
   if (file < 0) return errno;
@@ -56,7 +68,9 @@ int open_file() {
                         .ranks = recorder.ranks,
                         .library = TICC_MPI,
                         .node_cores = static_cast<uint32_t>(node.cores),
-                        .node_ranks = static_cast<uint32_t>(node.ranks)};
+                        .node_ranks = static_cast<uint32_t>(node.ranks),
+                        .shown_node_ranks = static_cast<uint32_t>(shown_node_ranks)};
+  find_library_version(header);
   std::memcpy(header.magic, native::magic, sizeof native::magic);
   return stream.open(file, header);
 }
@@ -88,7 +102,7 @@ void start_recording(Call& call) {
     pthread_mutex_lock(&recorder.mutex);
   }
   survey_node();
-  if (int error = open_file(); error != 0) folder.warn(error);
+  if (int error = open_file(choose_shown_nodes()); error != 0) folder.warn(error);
   // The child shares the mapped file, and must leave it alone.
   pthread_atfork(nullptr, nullptr, [] {
     recorder.active = false;

@@ -2,6 +2,7 @@
 
 #include "runtime/meanings/meanings.h"
 #include "runtime/operation.h"
+#include "runtime/shown_nodes.h"
 #include "runtime/work.h"
 
 namespace ti::runtime {
@@ -143,6 +144,24 @@ int meaning::comm_create(Call& call) {
   return make_communicator(call, describe_agreement<Collective::duplicate>);
 }
 int meaning::comm_split(Call& call) { return make_communicator(call, describe_agreement<Collective::split>); }
+
+int meaning::comm_split_type(Call& call) {
+  auto invoke = [&call, split = call.invoke, closure = call.closure] {
+    int result = split(closure);
+    if (result == MPI_SUCCESS) narrow_to_shown_node(call.comm_pointer);
+    return result;
+  };
+  call.closure = &invoke;
+  call.invoke = [](void* closure) { return (*static_cast<decltype(invoke)*>(closure))(); };
+  return comm_split(call);
+}
+
+int meaning::processor_name(Call& call) {
+  int result = call.run();
+  if (result != MPI_SUCCESS) return note_failure(call, result);
+  name_shown_node(const_cast<char*>(call.name), call.outcount);
+  return result;
+}
 
 int meaning::comm_from_groups(Call& call) {
   MPI_Group remote = call.has(Role::remote_group) ? call.remote_group : MPI_GROUP_NULL;

@@ -65,9 +65,11 @@ struct Header {
   uint32_t node_ranks = 0;
   uint32_t threads = 0;  // Of the rank's largest OpenMP team.
   uint32_t spare = 0;
-  uint64_t own_time = 0;     // The nanoseconds that the rank computed, if it had a team,
-  uint64_t helper_time = 0;  // and what the team's threads did besides.
-  char unused[32] = {};
+  uint64_t own_time = 0;             // The nanoseconds that the rank computed, if it had a team,
+  uint64_t helper_time = 0;          // and what the team's threads did besides.
+  uint16_t library_version[2] = {};  // Major and minor; zeros if unknown.
+  uint32_t shown_node_ranks = 0;     // TI_RANKS_PER_NODE.
+  char unused[24] = {};
   Ending ending;
 };
 static_assert(sizeof(Header) == 1024);

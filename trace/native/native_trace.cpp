@@ -119,6 +119,8 @@ class NativeTrace final : public Trace {
       run_ = header->run;
       info_.ranks = header->ranks;
       info_.library.assign(header->library, strnlen(header->library, sizeof header->library));
+      info_.library_version = {header->library_version[0], header->library_version[1]};
+      info_.ranks_per_node = static_cast<int32_t>(std::min<uint32_t>(header->shown_node_ranks, max_ranks));
     }
     if (header->run != run_ || header->ranks != info_.ranks) refuse_other_run(rank);
     info_.counted_work |= (header->flags & file_flag::counted_work) != 0;

@@ -412,6 +412,8 @@ class PackWriter::State {
         put_text(out, caller.function);
       }
     });
+    for (int32_t number : {info_.library_version.major, info_.library_version.minor, info_.ranks_per_node})
+      put_unsigned(out, number);
     return out;
   }
 

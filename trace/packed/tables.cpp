@@ -125,6 +125,10 @@ Tables::Tables(Cursor cursor, uint32_t file_version) : version_(file_version) {
     decode_list(cursor, site.callers, [&] {
       return Frame{cursor.get_text(), static_cast<uint32_t>(cursor.get_unsigned()), cursor.get_text()};
     });
+  if (cursor.left() == 0) return;
+  info.library_version = {number(), number()};
+  info.ranks_per_node = number();
+  if (info.ranks_per_node < 0) throw Damaged{"the ranks of a node are out of range"};
 }
 
 void Tables::decode_info(Cursor& cursor) {

@@ -47,6 +47,10 @@ TraceInfo read_info(std::string_view text) {
           to_choice(value, "flops", "nanoseconds") ? ComputeUnit::flops : ComputeUnit::nanoseconds;
     else if (key == "library")
       info.library = unescape(value);
+    else if (key == "library-version")
+      info.library_version = {to_int32(take_until(value, '.'), "version"), to_int32(value, "version")};
+    else if (key == "ranks-per-node")
+      info.ranks_per_node = to_int32(value, "number of ranks");
     else if (key == "complete")
       info.complete = to_choice(value, "yes", "no");
     else if (key == "counted-work")
@@ -114,6 +118,9 @@ std::string header_line(const TraceInfo& info) {
   if (!info.library.empty()) append_escaped(line += " library=", info.library);
   line += fmt::format(" complete={} counted-work={}", yes_or_no(info.complete), yes_or_no(info.counted_work));
   if (info.elapsed != 0) line += fmt::format(" elapsed={}", info.elapsed);
+  if (info.library_version.major != 0)
+    line += fmt::format(" library-version={}.{}", info.library_version.major, info.library_version.minor);
+  if (info.ranks_per_node != 0) line += fmt::format(" ranks-per-node={}", info.ranks_per_node);
   if (info.recorded_on.cores != 0)
     line += fmt::format(" node-ranks={} node-cores={}", info.recorded_on.ranks, info.recorded_on.cores);
   for (const Team& team : info.teams)
