@@ -4,6 +4,8 @@
 // sit in the same slot, and one blue cable joins each pair of groups, from their first chassis.
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "platform/zones/cluster.h"
 #include "support/error.h"
 
@@ -14,12 +16,16 @@ namespace {
 class Meshes {
  public:
   Meshes() = default;
-  Meshes(Network& network, const ClusterSpec& spec, uint64_t sets, uint64_t size, double width,
-         const std::string& colour)
+  // `name` is given a set, and the lower and the higher router in it.
+  template <class Name>
+  Meshes(Network& network, const ClusterSpec& spec, uint64_t sets, uint64_t size, double width, Name name)
       : pairs_(size * (size - 1) / 2),
-        cables_(
-            network, spec, bounded_product(sets, pairs_), width,
-            [stem = spec.id + "_" + colour](uint32_t cable) { return fmt::format("{}_{}", stem, cable); }) {}
+        cables_(network, spec, bounded_product(sets, pairs_), width,
+                [id = spec.id, pairs = pairs_, name](uint32_t cable) {
+                  uint64_t pair = cable % pairs;
+                  auto high = static_cast<uint64_t>((1 + std::sqrt(8 * static_cast<double>(pair) + 1)) / 2);
+                  return id + "_" + name(cable / pairs, pair - high * (high - 1) / 2, high);
+                }) {}
 
   LinkId link(uint32_t set, uint32_t from, uint32_t to) const {
     uint32_t high = std::max(from, to);
@@ -48,9 +54,19 @@ class Dragonfly final : public Cluster {
     add_hosts(network, spec, bounded_product(routers, nodes_));
     host_cables_ = add_host_cables(network, spec);
     router_limiters_ = Limiters(network, spec, routers, "router");
-    green_ = Meshes(network, spec, groups * chassis_, blades_, lists[2][1], "green");
-    black_ = Meshes(network, spec, groups * blades_, chassis_, lists[1][1], "black");
-    blue_ = Meshes(network, spec, 1, groups, lists[0][1], "blue");
+    green_ = Meshes(network, spec, groups * chassis_, blades_, lists[2][1],
+                    [chassis = chassis_](uint64_t set, uint64_t low, uint64_t high) {
+                      return fmt::format("group_{}_chassis_{}_blade_{}_to_{}", set / chassis, set % chassis,
+                                         low, high);
+                    });
+    black_ = Meshes(network, spec, groups * blades_, chassis_, lists[1][1],
+                    [blades = blades_](uint64_t set, uint64_t low, uint64_t high) {
+                      return fmt::format("group_{}_blade_{}_chassis_{}_to_{}", set / blades, set % blades,
+                                         low, high);
+                    });
+    blue_ = Meshes(network, spec, 1, groups, lists[0][1], [](uint64_t, uint64_t low, uint64_t high) {
+      return fmt::format("group_{}_to_{}", low, high);
+    });
   }
 
  private:

@@ -51,9 +51,17 @@ class FatTree final : public Cluster {
       Level level{lists[1][i], lists[2][i], lists[3][i], hosts_below, planes};
       uint64_t uplinks = bounded_product(bounded_product(hosts / hosts_below, planes), level.parents);
       std::string stem = fmt::format("level_{}", i + 1);
-      level.cables = Cables(
-          network, spec, bounded_product(uplinks, level.parallel), 1,
-          [stem = spec.id + "_" + stem](uint32_t cable) { return fmt::format("{}_cable_{}", stem, cable); });
+      auto name = [&network, first = network.hosts().size() - hosts, id = spec.id, i, level](uint32_t cable) {
+        uint32_t parent = cable / level.parallel % level.parents;
+        uint32_t child = cable / level.parallel / level.parents;
+        uint32_t above = level.switch_above(child / level.planes_below * level.hosts_below,
+                                            child % level.planes_below + parent * level.planes_below);
+        return fmt::format(
+            "{}_to_switch_{}.{}{}",
+            i == 0 ? network.host_name(first + child) : fmt::format("{}_switch_{}.{}", id, i, child), i + 1,
+            above, level.parallel > 1 ? fmt::format("_cable_{}", cable % level.parallel) : "");
+      };
+      level.cables = Cables(network, spec, bounded_product(uplinks, level.parallel), 1, name);
       level.limiters = Limiters(network, spec, uplinks / level.children, stem + "_switch");
       hosts_below *= level.children;
       planes *= level.parents;
