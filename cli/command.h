@@ -20,6 +20,7 @@ struct Option {
   std::vector<std::string> choices;
   bool required = false;
   bool repeatable = false;
+  bool takes_several = false;  // Of the words that follow it.
 };
 
 // What the user gave, under each option's last name.

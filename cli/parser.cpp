@@ -43,6 +43,7 @@ CLI::Option* declare(CLI::App& app, const Option& option) {
   declared->type_name(option.choices.empty() ? option.value
                                              : fmt::format("{}", fmt::join(option.choices, "|")));
   if (is_positional(option)) return declared->type_name("");
+  if (option.takes_several) declared->expected(1, -1)->allow_extra_args();
   return declared->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 

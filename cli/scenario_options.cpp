@@ -1,5 +1,7 @@
 #include "cli/scenario_options.h"
 
+#include <fmt/ranges.h>
+
 #include "analysis/main_loop.h"
 #include "cli/trace_options.h"
 #include "compute/estimate.h"
@@ -23,6 +25,24 @@ ComputeSource read_compute_source(const Arguments& arguments) {
   return kind == "work"   ? ComputeSource::count
          : kind == "time" ? ComputeSource::clock
                           : ComputeSource::estimate;
+}
+
+template <typename Enum, size_t count>
+std::optional<Enum> read_choice(const Arguments& arguments, const std::string& option,
+                                const char* const (&names)[count]) {
+  if (!arguments.has(option)) return std::nullopt;
+  auto found = std::ranges::find(names, arguments.text(option));
+  if (found == std::end(names))
+    throw InputError(
+        fmt::format("{}: '{}' is not one of {}", option, arguments.text(option), fmt::join(names, ", ")));
+  return static_cast<Enum>(found - names);
+}
+
+// As "2" or "2:1".
+double parse_taper(std::string_view text) {
+  double taper = parse_number(text.ends_with(":1") ? text.substr(0, text.size() - 2) : text);
+  if (taper < 1 || taper > 1e6) throw InputError("it must be from 1, for full bandwidth, to 1000000");
+  return taper;
 }
 
 LogGpOverrides read_loggp(const Arguments& arguments, Model model) {
@@ -53,6 +73,11 @@ std::vector<Option> scenario_options() {
       {"--latency", "TIME", "From one node to another, such as 2us"},
       {"--bandwidth", "RATE", "From one node to another, such as 100Gbps"},
       {"--ranks-per-node", "N", "Place this many consecutive ranks on each node"},
+      {"--placement", "NAME",
+       "How ranks are dealt to the nodes: block (default), round-robin, scattered, or best for their "
+       "traffic"},
+      {"--topology", "NAME", "How the nodes are joined: flat (default), fat-tree, dragonfly or torus"},
+      {"--taper", "X", "The topology's narrow links carry 1/X of their nodes' bandwidth"},
       {"--cpu-speedup", "X", "Compute runs this many times as fast"},
       {"--recorded-speed", "FLOPS",
        "The recording machine's speed in the platform's units, so that compute scales with host speeds"},
@@ -99,6 +124,10 @@ ScenarioOptions read_scenario_options(const Arguments& arguments) {
   options.latency = arguments.parsed("--latency", parse_seconds);
   options.bandwidth = arguments.positive("--bandwidth", parse_bandwidth);
   options.ranks_per_node = arguments.integer("--ranks-per-node", 1, max_ranks);
+  options.placement = read_choice<Placement>(arguments, "--placement", placement_names);
+  options.taper = arguments.parsed("--taper", parse_taper).value_or(1);
+  options.topology = read_choice<Topology>(arguments, "--topology", topology_names)
+                         .value_or(arguments.has("--taper") ? Topology::fat_tree : Topology::flat);
   options.eager_limit = arguments.parsed("--eager-limit", parse_whole_bytes);
   options.cpu_speedup = arguments.positive("--cpu-speedup", parse_number).value_or(1);
   options.recorded_speed = arguments.positive("--recorded-speed", parse_speed);

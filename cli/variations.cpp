@@ -30,12 +30,15 @@ constexpr Parameter parameters[] = {
     {"bandwidth", parse_bandwidth, format_bandwidth},
     {"cpu-speedup", parse_number, format_plainly},
     {"ranks-per-node", parse_number, format_plainly, true},
+    {"taper", parse_number, format_plainly},
     {"eager-limit", parse_bytes, format_bytes, true},
     {"loggp-latency", parse_seconds, format_seconds},
     {"loggp-overhead", parse_seconds, format_seconds},
     {"loggp-gap", parse_seconds, format_seconds},
     {"loggp-gap-per-byte", parse_seconds, format_seconds},
     {"platform"},
+    {"topology"},
+    {"placement"},
     {"hostfile"},
     {"profile"},
     {"model"},
@@ -115,8 +118,32 @@ report::Axis read_axis(const Arguments& arguments, const Parameter& parameter) {
   return axis;
 }
 
+// One for each collective. In a list, a bare name is of the collective before it:
+// allreduce:ring,rabenseifner.
+std::vector<report::Axis> read_algorithm_axes(const Arguments& arguments) {
+  std::map<std::string, report::Axis> by_collective;
+  for (const std::string& text : arguments.all("--algorithm")) {
+    std::string collective;
+    for (std::string_view name : split(text, ',')) {
+      size_t colon = name.find(':');
+      if (colon != std::string_view::npos) collective = lower_case(name.substr(0, colon));
+      by_collective[collective].values.push_back({colon != std::string_view::npos || collective.empty()
+                                                      ? std::string(name)
+                                                      : collective + ":" + std::string(name)});
+    }
+  }
+  auto varied =
+      std::ranges::count_if(by_collective, [](const auto& entry) { return entry.second.values.size() > 1; });
+  std::vector<report::Axis> axes;
+  for (auto& [collective, axis] : by_collective)
+    axes.push_back({varied > 1 ? "algorithm-" + collective : "algorithm", std::move(axis.values)});
+  return axes;
+}
+
+// Of two algorithms for one collective, the later counts.
 void choose_value(Arguments& arguments, const report::Axis& axis, size_t index) {
   const auto& [label, number] = axis.values[index];
+  if (axis.name.starts_with("algorithm")) return arguments.values["--algorithm"].push_back(label);
   arguments.values["--" + axis.name] = {number ? fmt::format("{}", *number) : label};
 }
 
@@ -126,8 +153,11 @@ report::Sweep read_variations(const Arguments& arguments) {
   report::Sweep sweep;
   Arguments chosen = arguments;
   size_t count = 1;
-  for (const Parameter& parameter : parameters) {
-    report::Axis axis = read_axis(arguments, parameter);
+  std::vector<report::Axis> axes;
+  for (const Parameter& parameter : parameters) axes.push_back(read_axis(arguments, parameter));
+  std::ranges::move(read_algorithm_axes(arguments), std::back_inserter(axes));
+  chosen.values.erase("--algorithm");
+  for (report::Axis& axis : axes) {
     if (axis.values.empty()) continue;
     choose_value(chosen, axis, 0);
     count *= axis.values.size();
@@ -138,13 +168,14 @@ report::Sweep read_variations(const Arguments& arguments) {
 
   for (size_t index = 0; index < count; ++index) {
     report::SweepPoint& point = sweep.points.emplace_back();
+    Arguments own = chosen;
     size_t stride = count;
     for (const report::Axis& axis : sweep.axes) {
       stride /= axis.values.size();
       point.choices.push_back(index / stride % axis.values.size());
-      choose_value(chosen, axis, point.choices.back());
+      choose_value(own, axis, point.choices.back());
     }
-    point.options = read_scenario_options(chosen);
+    point.options = read_scenario_options(own);
   }
   return sweep;
 }

@@ -66,6 +66,7 @@ class Network final : public Platform {
   void add_config(Property property) { config_.push_back(std::move(property)); }
 
   Point place_of(HostId host) const { return places_[host]; }
+  std::vector<Host>& mutable_hosts() { return hosts_; }
   std::vector<Link>& mutable_links() { return links_; }
 
  private:

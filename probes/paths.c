@@ -57,6 +57,10 @@ static int list_cells(const int* sizes, int size_count, int eager_limit, Cell* c
     if (bytes <= eager_limit + 1) cells[count++] = (Cell){"isend", isend_call, bytes};
     if (bytes <= eager_limit) cells[count++] = (Cell){"recv", recv_call, bytes};
   }
+  if (sizes[size_count - 1] > eager_limit) {
+    cells[count++] = (Cell){"receiver-away", receiver_away, sizes[size_count - 1]};
+    cells[count++] = (Cell){"sender-away", sender_away, sizes[size_count - 1]};
+  }
   return count;
 }
 

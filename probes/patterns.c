@@ -161,6 +161,39 @@ double interrupted(const Pair* pair, int bytes, int repetitions) {
   return total / repetitions;
 }
 
+double receiver_away(const Pair* pair, int bytes, int repetitions) {
+  double pause = 3 * round_trips(pair, bytes, 0, 1);
+  if (!pair->leads) return echo(pair, 0, bytes, repetitions);
+  double total = 0;
+  for (int i = 0; i < repetitions; ++i) {
+    MPI_Request request;
+    MPI_Irecv(pair->buffer, bytes, MPI_BYTE, pair->peer, data_tag, pair->comm, &request);
+    send_data(pair, 0);
+    rest(pause);
+    double start = MPI_Wtime();
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    total += MPI_Wtime() - start;
+  }
+  return total / repetitions;
+}
+
+// A send may end before its message does, so the receiver answers.
+double sender_away(const Pair* pair, int bytes, int repetitions) {
+  double pause = 3 * round_trips(pair, bytes, 0, 1);
+  if (!pair->leads) return echo(pair, bytes, 0, repetitions);
+  double total = 0;
+  for (int i = 0; i < repetitions; ++i) {
+    MPI_Request request;
+    MPI_Isend(pair->buffer, bytes, MPI_BYTE, pair->peer, data_tag, pair->comm, &request);
+    rest(pause);
+    double start = MPI_Wtime();
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    receive_data(pair, 0);
+    total += MPI_Wtime() - start;
+  }
+  return total / repetitions;
+}
+
 // The follower stays inside MPI, but posts the receive only when it is told the outcome.
 static int leaves_unasked(const Pair* pair, int bytes) {
   double patience = 0.02 + 2 * round_trips(pair, bytes, 0, 1);

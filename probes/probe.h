@@ -35,6 +35,9 @@ double answered_after_rest(const Pair* pair, int bytes,
                            int repetitions);  // The same on a link that was idle.
 // What a rank loses of its core, from the end of MPI_Send until the message has arrived.
 double interrupted(const Pair* pair, int bytes, int repetitions);
+// What is left of a message's time when its receiver, or its sender, comes back to MPI after a long rest.
+double receiver_away(const Pair* pair, int bytes, int repetitions);
+double sender_away(const Pair* pair, int bytes, int repetitions);
 int train_length(int bytes);
 
 // The largest message whose send completes before its receive is posted; -1 if there is none.

@@ -19,8 +19,10 @@ std::string platform_basis(const Scenario& scenario) {
   if (loggp.overhead) changed.emplace_back("overhead");
   if (options.eager_limit) changed.emplace_back("the eager limit");
   if (!options.cfg.empty()) changed.emplace_back("the keys of --cfg");
-  if (changed.empty()) return "The platform was calibrated.";
-  return fmt::format("The platform was calibrated, with {} changed.", fmt::join(changed, " and "));
+  if (options.topology != Topology::flat) changed.emplace_back("the topology");
+  const char* origin = scenario.settings.published ? "fitted to saved benchmarks" : "calibrated";
+  if (changed.empty()) return fmt::format("The platform was {}.", origin);
+  return fmt::format("The platform was {}, with {} changed.", origin, fmt::join(changed, " and "));
 }
 
 std::string percent(double share) { return fmt::format("{:.3g}%", 100 * share); }

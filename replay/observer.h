@@ -66,7 +66,7 @@ struct Segment {
   // The rest is for Activity::blocked. `end` is `cause->time` plus the message's transfer, if there is one.
   double ready = 0;                  // cause->time, brought into [begin, end].
   const Endpoint* cause = nullptr;   // May be earlier on this same track.
-  const Message* message = nullptr;  // Null when the cause is the end of another track.
+  const Message* message = nullptr;  // Null when the cause is the end of another track, or its unlock.
 };
 
 // Events come in time order on each track, but in no order between tracks. Pointers to events and an

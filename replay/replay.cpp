@@ -9,6 +9,7 @@
 #include "replay/engine/faults.h"
 #include "replay/flow/flow_model.h"
 #include "replay/loggp/loggp_model.h"
+#include "replay/node/recorded_nodes.h"
 #include "support/error.h"
 
 namespace ti {
@@ -75,6 +76,7 @@ Prediction replay(const Trace& trace, const Scenario& scenario, Warnings& warnin
   const Tally::Counts& counts = tally.counts;
   if (!std::isfinite(counts.end))
     throw InputError("the predicted time overflows; check the platform's speeds and the trace's amounts");
+  if (counts.node_groups != 0) node::refuse_contradicted_nodes(trace, scenario);
   bool complete = is_complete(trace.info(), warnings);
   engine::refuse_faults(tally, trace, warnings);
 

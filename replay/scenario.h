@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "platform/platform.h"
+#include "platform/builtin.h"
+#include "replay/config/placement.h"
 #include "replay/node/links.h"
 #include "replay/settings.h"
 #include "semantics/lowering.h"
@@ -44,6 +45,9 @@ struct ScenarioOptions {
   std::optional<double> bandwidth;
   std::optional<int32_t> ranks_per_node;
   std::optional<int64_t> eager_limit;
+  Topology topology = Topology::flat;
+  double taper = 1;
+  std::optional<Placement> placement;
 
   double cpu_speedup = 1;
   std::optional<double> recorded_speed;  // Flop/s of the machine that a recording was made on.
@@ -83,6 +87,8 @@ inline semantics::Library library_of(const Scenario& scenario) {
 }
 
 // Throws InputError. Sharing of hosts, and anything else worth knowing, goes to `warnings`.
+Scenario make_scenario(const ScenarioOptions& options, const Trace& trace, Warnings& warnings);
+// For any placement but Placement::best, which needs the actions.
 Scenario make_scenario(const ScenarioOptions& options, const TraceInfo& trace, Warnings& warnings);
 
 }  // namespace ti

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "semantics/schedule.h"
@@ -48,6 +49,10 @@ enum class Driver : uint8_t {
   receiver,    // It fetches the data, as by RDMA.
   both_ranks,  // The receiver answers, and the sender then writes, as to a socket.
 };
+inline constexpr std::string_view driver_names[] = {"offloaded", "receiver", "both-ranks"};
+
+// To copy a byte, a core reads it, reads the line that it goes to, and writes that. To reduce one is alike.
+inline constexpr double accesses_for_a_byte = 3;
 
 // How messages travel between two ranks.
 struct Protocol {
@@ -116,10 +121,11 @@ struct Settings {
 
   // The ranks of a host share its memory and its cards, and talk through the first: node/links.h.
   bool models_nodes = false;
-  std::optional<double> memory_bandwidth;  // Of a host, as STREAM measures it.
-  int64_t cache_bytes = 512 << 10;         // A program's message up to this size mostly stays in the caches.
-  int32_t cards = 1;                       // That make up a host's link. A message takes one.
-  double message_gap = 0;                  // The least time that a message takes of that link.
+  std::optional<double> memory_bandwidth;   // Of a host, as STREAM measures it.
+  double memory_bandwidth_of_core = 2.3e9;  // In place of that. Servers have long had about this much.
+  int64_t cache_bytes = 1 << 20;            // A rank's buffer up to this size mostly stays in the caches.
+  double cards = 1;                         // That make up a host's link. A message takes one.
+  double message_gap = 0;                   // The least time that a message takes of that link.
 
   double test_seconds = 1e-4;         // smpi/test
   double iprobe_seconds = 1e-4;       // smpi/iprobe
@@ -133,18 +139,12 @@ struct Settings {
   double jitter = 0;                   // The standard deviation of a compute's time, as a share of it.
   std::optional<double> work_rate;     // Counted operations a second on one core.
   bool calibrated = false;             // The platform was measured by `ti calibrate`.
+  bool published = false;              // It did so from the saved output of other benchmarks.
 
   // How long a sleep of `seconds` lasts.
   double sleep(double seconds) const { return seconds <= 0 ? 0 : std::max(seconds, precision); }
 
-  // The share of a message within a host that goes through its memory. A collective's buffers are far larger
-  // than its messages.
-  double share_in_memory(int64_t bytes, bool of_collective) const {
-    constexpr double share_of_cached = 0.125;
-    return of_collective || bytes > cache_bytes ? 1 : share_of_cached;
-  }
-
-  // For a Step::Op::reduce or a Step::Op::copy.
+  // For a Step::Op::reduce, copy or pack.
   double seconds_to(Step::Op op, int64_t bytes) const {
     return static_cast<double>(bytes) *
            (op == Step::Op::reduce ? reduce_seconds_per_byte : copy_seconds_per_byte);

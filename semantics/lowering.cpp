@@ -128,11 +128,16 @@ void Lowering::lower_epoch(Rank rank, const Action& action, Primitives& out) {
       return notify(std::exchange(open.targets, {}), completed_tag);
     case Epoch::wait: return await_notices(std::exchange(open.origins, {}), completed_tag);
     case Epoch::lock_exclusive:
+    case Epoch::lock_shared:
+      open.locked.insert(target);
+      out.acquire(window, target, action.epoch == Epoch::lock_exclusive);
+      if (action.epoch == Epoch::lock_shared) return;
       out.lock({window, target});
-      out.settle();
-      [[fallthrough]];
-    case Epoch::lock_shared: open.locked.insert(target); return;
-    case Epoch::unlock: open.locked.erase(target); [[fallthrough]];
+      return out.settle();
+    case Epoch::unlock:
+      open.locked.erase(target);
+      flush(target, true);
+      return out.unlock(window, target);
     case Epoch::flush: return flush(target, true);
     case Epoch::flush_local: return flush(target, false);
   }

@@ -170,6 +170,7 @@ TI_INLINE bool Lowering::expand(Rank rank, const Meeting& meeting, int64_t page,
         has_posted |= !blocks;
         break;
       case Step::Op::reduce:
+      case Step::Op::pack:
       case Step::Op::copy: out.handle(step.op, step.bytes); break;
       case Step::Op::wait_oldest:
         out.await_oldest();

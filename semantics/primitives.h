@@ -66,7 +66,7 @@ class Primitives {
   virtual void compute() = 0;
   // Sleep or file I/O, for as long as it took in the recording.
   virtual void pause(double seconds) = 0;
-  // A Step::Op::reduce or a Step::Op::copy inside a collective.
+  // A Step::Op::reduce, copy or pack inside a collective.
   virtual void handle(Step::Op op, int64_t bytes) = 0;
 
   // These post an operation and return.
@@ -75,7 +75,10 @@ class Primitives {
   virtual void probe(const Transfer& message) = 0;  // Complete once such a message is there; leaves it.
   virtual void put(const Transfer& data) = 0;
   virtual void get(const Transfer& data) = 0;
-  virtual void lock(const Transfer& target) = 0;  // An exclusive one; complete once it is granted.
+  virtual void lock(const Transfer& target) = 0;  // The round trip that asks for an exclusive one.
+  // These two are for those who keep track of who holds a lock. The first blocks. All targets are any_source.
+  virtual void acquire(uint64_t /*window*/, Rank /*target*/, bool /*exclusive*/) {}
+  virtual void unlock(uint64_t /*window*/, Rank /*target*/) {}
   // As SimGrid's text does before a receive of unknown size: probes again and again until the message is
   // there.
   virtual void poll_for(const Transfer& message) = 0;

@@ -19,6 +19,7 @@ struct Step {
     wait_oldest,  // For the oldest isend or irecv that nothing has waited for.
     reduce,       // Combines `bytes` with the reduction's operation.
     copy,         // Copies `bytes` in memory.
+    pack,         // The same within a core's cache, for which no other rank competes.
   };
   Op op = Op::wait_all;
   Rank peer = 0;  // A position among the communicator's members.
@@ -43,6 +44,7 @@ class Schedule {
   void wait_oldest() { add({Step::Op::wait_oldest}); }
   void reduce(int64_t bytes) { add({Step::Op::reduce, 0, bytes}); }
   void copy(int64_t bytes) { add({Step::Op::copy, 0, bytes}); }
+  void pack(int64_t bytes) { add({Step::Op::pack, 0, bytes}); }
 
   void sendrecv(Rank destination, int64_t bytes, Rank source) {
     if (receives_first_) irecv(source);

@@ -14,22 +14,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "replay/config/splits.h"
+
 namespace ti::calibration {
 namespace {
 
-constexpr double table_tolerance = 0.03;
+using config::Split;
+
 constexpr int64_t simgrid_envelope = 16;
 constexpr int64_t short_message = 64;
-
-// Of one message's time.
-struct Split {
-  double bytes = 0;
-  double send = 0;
-  double isend = 0;
-  double recv = 0;
-  double latency = 0;
-  double wire = 0;
-};
 
 double seconds_at(const Curve& curve, int64_t bytes) {
   auto found = curve.find(bytes);
@@ -118,12 +111,6 @@ Split measured_overheads(const PathMeasurements& path, int64_t bytes) {
   return split;
 }
 
-void shrink_overheads(Split& split, double available) {
-  double total = split.send + split.recv;
-  if (total <= available) return;
-  for (double* overhead : {&split.send, &split.isend, &split.recv}) *overhead *= available / total;
-}
-
 Split split_time(const PathMeasurements& path, int64_t bytes, double bandwidth) {
   Split split = measured_overheads(path, bytes);
   double total = seconds_at(path.ping_pong, bytes);
@@ -137,30 +124,6 @@ Split split_time(const PathMeasurements& path, int64_t bytes, double bandwidth) 
   return split;
 }
 
-SizeCosts interpolated(const std::vector<Split>& splits, double Split::* overhead, int64_t eager_limit) {
-  SizeCosts costs;
-  for (size_t i = 0; i < splits.size(); ++i) {
-    const Split& here = splits[i];
-    if (here.bytes > static_cast<double>(eager_limit)) {
-      costs.steps.push_back({std::max<double>(eager_limit, 0), here.*overhead});
-      break;
-    }
-    if (i + 1 == splits.size() || here.bytes == static_cast<double>(eager_limit)) continue;
-    double slope = (splits[i + 1].*overhead - here.*overhead) / (splits[i + 1].bytes - here.bytes);
-    costs.steps.push_back({here.bytes, here.*overhead - slope * here.bytes, slope});
-  }
-  return costs;
-}
-
-Protocol protocol_with_overheads(const std::vector<Split>& splits, int64_t eager_limit, int64_t envelope) {
-  Protocol protocol{.envelope = envelope,
-                    .send_overhead = interpolated(splits, &Split::send, eager_limit),
-                    .isend_overhead = interpolated(splits, &Split::isend, eager_limit),
-                    .recv_overhead = interpolated(splits, &Split::recv, eager_limit)};
-  protocol.set_eager_limit(eager_limit);
-  return protocol;
-}
-
 // Replaces each time by its median over three neighbouring sizes of one protocol. That removes a lone
 // outlier, and leaves a rising curve or a step as it is.
 void smooth(Curve& curve, int64_t eager_limit) {
@@ -172,49 +135,6 @@ void smooth(Curve& curve, int64_t eager_limit) {
     if ((previous->first > eager_limit) != (next->first > eager_limit)) continue;
     curve[here->first].rounds = {
         median({previous->second.seconds(), here->second.seconds(), next->second.seconds()})};
-  }
-}
-
-// Adds sizes between the measured ones, so that a step can end anywhere.
-std::vector<Split> refined(const std::vector<Split>& splits) {
-  constexpr int parts = 8;
-  std::vector<Split> fine;
-  for (size_t i = 0; i + 1 < splits.size(); ++i) {
-    const Split& low = splits[i];
-    const Split& high = splits[i + 1];
-    for (int part = 0; part < parts; ++part) {
-      double bytes = std::floor(std::lerp(low.bytes, high.bytes, static_cast<double>(part) / parts));
-      if (!fine.empty() && fine.back().bytes == bytes) continue;
-      double share = (bytes - low.bytes) / (high.bytes - low.bytes);
-      auto between = [&](double Split::* field) { return std::lerp(low.*field, high.*field, share); };
-      fine.push_back({bytes, between(&Split::send), 0, between(&Split::recv), between(&Split::latency),
-                      between(&Split::wire)});
-    }
-  }
-  fine.push_back(splits.back());
-  return fine;
-}
-
-// Each step takes the latency and the rate of one size, and covers the sizes around it that those suit.
-void add_factor_tables(Protocol& protocol, const std::vector<Split>& splits, const Capacity& capacity) {
-  auto size_of = [&](const Split& split) { return split.bytes + static_cast<double>(protocol.envelope); };
-  auto suits = [&](const Split& model, const Split& other) {
-    double wire = model.wire * size_of(other) / size_of(model);
-    double total = other.send + other.latency + other.wire + other.recv;
-    return std::abs(model.latency + wire - other.latency - other.wire) <= table_tolerance * total &&
-           std::abs(wire - other.wire) <= 5 * table_tolerance * total;
-  };
-  for (size_t first = 0; first < splits.size();) {
-    size_t model = first;
-    while (model + 1 < splits.size() &&
-           std::all_of(&splits[first], &splits[model + 1],
-                       [&](const Split& covered) { return suits(splits[model + 1], covered); }))
-      ++model;
-    double above = first == 0 ? 0 : size_of(splits[first - 1]);
-    protocol.latency_factor.steps.push_back({above, splits[model].latency / capacity.latency});
-    protocol.bandwidth_factor.steps.push_back(
-        {above, size_of(splits[model]) / splits[model].wire / capacity.bandwidth});
-    for (first = model + 1; first < splits.size() && suits(splits[model], splits[first]);) ++first;
   }
 }
 
@@ -286,6 +206,18 @@ bool has_one_queue(const PathMeasurements& path, double bandwidth) {
   return apart.seconds() > 0.5 * static_cast<double>(bytes) / bandwidth;
 }
 
+// Each curve has what was left of a long message's time, when one rank came back to MPI after a rest.
+std::optional<Driver> driver_of(const PathMeasurements& path) {
+  if (path.receiver_away.empty() || path.sender_away.empty()) return std::nullopt;
+  auto has_moved = [&](const Curve& curve) {
+    const auto& [bytes, left] = *curve.begin();
+    return left.seconds() < 0.3 * seconds_at(path.ping_pong, bytes);
+  };
+  return !has_moved(path.sender_away)    ? Driver::both_ranks
+         : has_moved(path.receiver_away) ? Driver::offloaded
+                                         : Driver::receiver;
+}
+
 }  // namespace
 
 PathFit fit_path(PathMeasurements path, bool one_machine) {
@@ -308,7 +240,7 @@ PathFit fit_path(PathMeasurements path, bool one_machine) {
     splits.push_back(split_time(path, bytes, capacity.bandwidth));
   capacity.latency = splits[0].latency;
   fit.for_simgrid = protocol_with_overheads(splits, path.eager_limit, simgrid_envelope);
-  add_factor_tables(fit.for_simgrid, refined(splits), capacity);
+  add_factor_tables(fit.for_simgrid, splits, {capacity.bandwidth, capacity.latency});
 
   double bucket = path.answered.empty() ? 0 : bucket_seconds(path);
   fit.protocol = bucket > 0 ? protocol_of_shaped_link(path, capacity, splits[0], bucket) : fit.for_simgrid;
@@ -316,6 +248,7 @@ PathFit fit_path(PathMeasurements path, bool one_machine) {
   fit.protocol.send_buffer = send_buffer(path, capacity.bandwidth);
   fit.protocol.send_load = send_load(path, capacity.bandwidth);
   fit.protocol.one_queue = has_one_queue(path, capacity.bandwidth);
+  fit.driver = driver_of(path);
   return fit;
 }
 

@@ -24,6 +24,7 @@ struct PathFit {
   Protocol protocol;
   Protocol
       for_simgrid;  // The closest that SimGrid's model comes, with its fixed envelope and no token bucket.
+  std::optional<Driver> driver;  // Empty if every size was eager.
 };
 
 // `one_machine` if the path joins nodes that run on one kernel.

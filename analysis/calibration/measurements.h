@@ -40,6 +40,8 @@ struct PathMeasurements {
   Curve answered;
   Curve answered_after_rest;
   Curve interrupted;
+  Curve receiver_away;
+  Curve sender_away;
   Curve crowd;
   Curve rotation;
   Curve fan_out;

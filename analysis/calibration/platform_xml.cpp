@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include "analysis/calibration/calibration.h"
+#include "analysis/calibration/published_fit.h"
 #include "platform/builtin.h"
+#include "replay/config/values.h"
 #include "support/text.h"
 
 namespace ti::calibration {
@@ -20,19 +22,15 @@ std::string prop(const std::string& key, const std::string& value) {
 std::string rate(double bytes_per_second) { return fmt::format("{:.6g}MBps", bytes_per_second / 1e6); }
 std::string duration(double seconds) { return fmt::format("{:.6g}us", seconds * 1e6); }
 
-std::string table(const SizeFactors& factors) {
+std::string props(const std::vector<Property>& keys) {
   std::string text;
-  for (const SizeFactors::Step& step : factors.steps)
-    text += fmt::format("{}{:.0f}:{:.5g}", text.empty() ? "" : ";", step.above, step.factor);
+  for (const Property& key : keys) text += prop(key.key, key.value);
   return text;
 }
 
-std::string table(const SizeCosts& costs) {
-  std::string text;
-  for (const SizeCosts::Step& step : costs.steps)
-    text +=
-        fmt::format("{}{:.0f}:{:.4g}:{:.4g}", text.empty() ? "" : ";", step.above, step.fixed, step.per_byte);
-  return text;
+std::string driver_prop(const std::string& prefix, const PathFit& fit) {
+  return fit.driver ? prop(prefix + "progress", std::string(driver_names[static_cast<int>(*fit.driver)]))
+                    : "";
 }
 
 // What SimGrid's protocol lacks.
@@ -46,13 +44,11 @@ std::string extra_props(const std::string& prefix, const Protocol& protocol) {
 }
 
 std::string protocol_props(const std::string& prefix, const Protocol& protocol) {
-  return prop(prefix + "async-small-thresh", std::to_string(protocol.eager_below)) +
-         prop(prefix + "send-is-detached-thresh", std::to_string(protocol.detached_below)) +
-         prop(prefix + "lat-factor", table(protocol.latency_factor)) +
-         prop(prefix + "bw-factor", table(protocol.bandwidth_factor)) +
-         prop(prefix + "os", table(protocol.send_overhead)) +
-         prop(prefix + "ois", table(protocol.isend_overhead)) +
-         prop(prefix + "or", table(protocol.recv_overhead));
+  std::vector<Property> keys = {
+      {prefix + "async-small-thresh", std::to_string(protocol.eager_below)},
+      {prefix + "send-is-detached-thresh", std::to_string(protocol.detached_below)}};
+  config::add_tables(keys, prefix, protocol);
+  return props(keys);
 }
 
 // What a path within a node is like if none was measured.
@@ -81,11 +77,13 @@ std::string own_props(const Calibration& calibration) {
   if (measured.copy_rate > 0) text += prop("ti/copy-rate", rate(measured.copy_rate));
   const PathFit& main = calibration.network ? *calibration.network : *calibration.host;
   if (main.protocol.burst > 0) text += protocol_props("ti/", main.protocol);
-  text += extra_props("ti/", main.protocol) + prop("ti/connect-time", duration(measured.connect_time));
+  text += extra_props("ti/", main.protocol) + driver_prop("ti/", main) +
+          prop("ti/connect-time", duration(measured.connect_time));
   if (!calibration.network) return text;
   Protocol within = calibration.host ? calibration.host->protocol : plain_protocol(main.protocol);
   return text + prop("ti/host/connect-time", "0") + protocol_props("ti/host/", within) +
-         extra_props("ti/host/", within);
+         extra_props("ti/host/", within) +
+         driver_prop("ti/host/", calibration.host.value_or(PathFit{.driver = Driver::receiver}));
 }
 
 // One link caps each message, and another is what all messages share. If the ranks measured did not fill
@@ -106,23 +104,47 @@ std::string single_node(const Measurements& measured, const Capacity& capacity) 
       measured.cores, rate(capacity.bandwidth), duration(capacity.latency), rate(total * capacity.bandwidth));
 }
 
+std::string cluster_element(uint32_t nodes, int cores, const Link& cable, const std::string& sharing,
+                            const Link& loopback) {
+  return fmt::format(
+      "    <cluster id=\"nodes\" prefix=\"node-\" suffix=\"\" radical=\"0-{}\" speed=\"1Gf\" core=\"{}\"\n"
+      "             bw=\"{}\" lat=\"{}\"{}\n"
+      "             loopback_bw=\"{}\" loopback_lat=\"{}\"/>\n",
+      nodes - 1, cores, rate(cable.bandwidth), duration(cable.latency / 2), sharing, rate(loopback.bandwidth),
+      duration(loopback.latency));
+}
+
+std::string limiter_attribute(double bandwidth) {
+  return fmt::format(" limiter_link=\"{}\"", rate(bandwidth));
+}
+
 std::string cluster(const Calibration& calibration, uint32_t nodes) {
   const Capacity& network = calibration.network->capacity;
   std::string sharing;
   if (network.duplex < shared_medium)
     sharing += " sharing_policy=\"SHARED\"";
   else if (network.duplex < full_duplex)
-    sharing += fmt::format(" limiter_link=\"{}\"", rate(network.duplex * network.bandwidth));
+    sharing += limiter_attribute(network.duplex * network.bandwidth);
   if (network.crowd)
     sharing += fmt::format(" bb_bw=\"{}\" bb_lat=\"0us\"", rate(*network.crowd * network.bandwidth));
-  Capacity host = calibration.host ? calibration.host->capacity
-                                   : Capacity{assumed_shared_memory.bandwidth, assumed_shared_memory.latency};
+  Link host = calibration.host
+                  ? Link{calibration.host->capacity.bandwidth, calibration.host->capacity.latency}
+                  : assumed_shared_memory;
+  return cluster_element(nodes, calibration.measured.cores, {network.bandwidth, network.latency}, sharing,
+                         host);
+}
+
+std::string document(const std::string& origin, const std::string& config, const std::string& zone) {
   return fmt::format(
-      "    <cluster id=\"nodes\" prefix=\"node-\" suffix=\"\" radical=\"0-{}\" speed=\"1Gf\" core=\"{}\"\n"
-      "             bw=\"{}\" lat=\"{}\"{}\n"
-      "             loopback_bw=\"{}\" loopback_lat=\"{}\"/>\n",
-      nodes - 1, calibration.measured.cores, rate(network.bandwidth), duration(network.latency / 2), sharing,
-      rate(host.bandwidth), duration(host.latency));
+      "<?xml version=\"1.0\"?>\n"
+      "<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n"
+      "<!-- Measured by ti calibrate {}. The hosts' speed is nominal. -->\n"
+      "<platform version=\"4.1\">\n"
+      "  <config>\n{}{}  </config>\n"
+      "  <zone id=\"calibrated\" routing=\"Full\">\n{}  </zone>\n"
+      "</platform>\n",
+      origin, props({{"network/crosstraffic", "0"}, {"network/TCP-gamma", "0"}, {"network/weight-S", "0"}}),
+      config, zone);
 }
 
 }  // namespace
@@ -130,18 +152,26 @@ std::string cluster(const Calibration& calibration, uint32_t nodes) {
 std::string platform_xml(const Calibration& calibration, uint32_t nodes) {
   const Measurements& measured = calibration.measured;
   const PathFit& main = calibration.network ? *calibration.network : *calibration.host;
-  return fmt::format(
-      "<?xml version=\"1.0\"?>\n"
-      "<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n"
-      "<!-- Measured by ti calibrate with {}, on {} ranks and {}. The hosts' speed is nominal. -->\n"
-      "<platform version=\"4.1\">\n"
-      "  <config>\n{}{}{}{}  </config>\n"
-      "  <zone id=\"calibrated\" routing=\"Full\">\n{}{}  </zone>\n"
-      "</platform>\n",
-      measured.library, measured.ranks, counted(measured.nodes, "node"), prop("network/crosstraffic", "0"),
-      prop("network/TCP-gamma", "0"), prop("network/weight-S", "0"),
-      protocol_props("smpi/", main.for_simgrid), own_props(calibration),
-      calibration.network ? cluster(calibration, nodes) : single_node(measured, main.capacity));
+  return document(fmt::format("with {}, on {} ranks and {}", measured.library, measured.ranks,
+                              counted(measured.nodes, "node")),
+                  protocol_props("smpi/", main.for_simgrid),
+                  own_props(calibration) + (calibration.network ? cluster(calibration, nodes)
+                                                                : single_node(measured, main.capacity)));
+}
+
+std::string platform_xml(const PublishedFit& fit, uint32_t nodes) {
+  BuiltinCluster machine = cluster_of(fit.figures, "smpi/");
+  std::string for_both;
+  std::string own = props({{"ti/calibrated", "yes"},
+                           {"ti/published", "yes"},
+                           {"ti/ranks-per-node", std::to_string(fit.cores.value_or(1))}});
+  if (!fit.cores) own += prop("ti/enough-cores", "yes");
+  for (const Property& key : machine.config)
+    (key.key.starts_with("smpi/") ? for_both : own) += prop(key.key, key.value);
+  return document(
+      "--from, that is, fitted to saved benchmarks", for_both,
+      own + cluster_element(nodes, fit.cores.value_or(1), {machine.bandwidth, machine.latency},
+                            machine.limiter ? limiter_attribute(*machine.limiter) : "", machine.loopback));
 }
 
 }  // namespace ti::calibration

@@ -205,7 +205,9 @@ class Explainer : public Observer {
   }
 
   static bool in_collective(const Segment& segment) {
-    return segment.message == nullptr || segment.message->traffic == Traffic::collective;
+    // With no message, the cause is the end of a further track, or else a rank's unlock.
+    return segment.message == nullptr ? segment.cause->track != static_cast<Track>(segment.cause->rank)
+                                      : segment.message->traffic == Traffic::collective;
   }
 
   void count_blocked(const Segment& segment, const TrackState& track) {
@@ -232,8 +234,9 @@ class Explainer : public Observer {
       add_wait(WaitKind::collective_imbalance, late.last_in, segment.begin, all_in);
       add_wait(WaitKind::collective_rounds, caller_of(cause), all_in, segment.ready);
     } else {
-      add_wait(segment.message->receiver_late ? WaitKind::late_receiver : WaitKind::late_sender,
-               caller_of(cause), segment.begin, segment.ready);
+      bool receiver_late = segment.message != nullptr && segment.message->receiver_late;
+      add_wait(receiver_late ? WaitKind::late_receiver : WaitKind::late_sender, caller_of(cause),
+               segment.begin, segment.ready);
     }
     if (segment.message == nullptr) return;
 

@@ -43,7 +43,7 @@ PointResult replay_point(const Trace& trace, const ScenarioOptions& options) {
   PointResult result;
   Warnings warnings;
   try {
-    Prediction prediction = replay(trace, make_scenario(options, trace.info(), warnings), warnings);
+    Prediction prediction = replay(trace, make_scenario(options, trace, warnings), warnings);
     result.numbers = {prediction.simulated_time, prediction.mean};
   } catch (const ProgramFault& fault) {
     result.error = fault.what();

@@ -119,14 +119,13 @@ int run(const Arguments& arguments) {
   Warnings warnings;
   std::array<report::Explanation, 2> explanations;
   auto explain = [&](size_t i) {
-    const TraceInfo& info = traces[i]->info();
     std::string name = fmt::format("{} ({})", "AB"[i], runs[i].trace);
     Warnings own;
     auto pass_on_warnings = [&] {
       for (const auto& [message, entry] : own.entries()) warnings.add(message, entry);
     };
     try {
-      explanations[i] = report::explain(*traces[i], make_scenario(runs[i].options, info, own), own);
+      explanations[i] = report::explain(*traces[i], make_scenario(runs[i].options, *traces[i], own), own);
     } catch (const ProgramFault& fault) {
       pass_on_warnings();
       throw ProgramFault(name + ": " + fault.what());

@@ -36,7 +36,7 @@ int run(const Arguments& arguments) {
   if (format.kind.members != nullptr && is_native_trace(output.path()))
     throw InputError(output.path(), 0, "a recording is here; choose another folder");
   Warnings warnings;
-  Scenario scenario = make_scenario(read_scenario_options(arguments), trace->info(), warnings);
+  Scenario scenario = make_scenario(read_scenario_options(arguments), *trace, warnings);
   std::string advice;
   output.fill([&](const std::string& place) {
     advice = with_warnings(warnings, [&] {

@@ -17,6 +17,8 @@
 namespace ti::cli::replay_command {
 namespace {
 
+constexpr OutputKind hostfile_kind{"a hostfile from ti replay", hostfile_heading};
+
 struct Outcome {
   TraceInfo trace;
   Scenario scenario;
@@ -60,7 +62,7 @@ int run(const Arguments& arguments) {
   control.threads = read_threads(arguments, 1);
   std::unique_ptr<Trace> trace = open_to_replay(arguments, trace_path(arguments));
   Warnings warnings;
-  Outcome outcome{trace->info(), make_scenario(options, trace->info(), warnings)};
+  Outcome outcome{trace->info(), make_scenario(options, *trace, warnings)};
   if (options.model == Model::flow && control.threads > 1)
     warnings.add("the flow model runs on one thread; --model loggp uses more");
 
@@ -72,12 +74,21 @@ int run(const Arguments& arguments) {
     control.processes = processes.get();
   }
 
+  std::optional<Output> hostfile;
+  if (arguments.has("--write-hostfile") && (processes == nullptr || processes->rank() == 0))
+    hostfile.emplace(arguments.text("--write-hostfile"), hostfile_kind, inputs_of(arguments, *trace));
+
   bool prints = run_shared(std::move(processes), warnings, [&] {
     ProgressLine progress("replaying");
     control.progress = [&](double share_done) { progress.update(share_done); };
     outcome.prediction = replay(*trace, outcome.scenario, warnings, control);
   });
   if (!prints) return 0;
+  if (hostfile) {
+    hostfile->write(hostfile_text(*outcome.scenario.host_of_rank, *outcome.scenario.platform));
+    hostfile->commit();
+    if (hostfile->is_standard_output()) return 0;
+  }
 
   if (arguments.has("--json"))
     fmt::print("{}\n", prediction_as_json(outcome.prediction, outcome.scenario, outcome.trace, warnings));
@@ -100,6 +111,7 @@ Command define() {
                        "mpirun -n 8 ti replay huge.tip --model loggp --json"},
           .options = trace_options() + scenario_options() +
                      std::vector<Option>{{"--threads", "N", "Split the ranks over N threads (loggp)"},
+                                         {"--write-hostfile", "FILE", "Write the placement as a hostfile"},
                                          {"--json", "", "Print the result as JSON"}},
           .run = run};
 }

@@ -38,7 +38,7 @@ int run(const Arguments& arguments) {
     page.emplace(arguments.text("--output"), report_page_kind, inputs_of(arguments, *trace));
 
   Warnings warnings;
-  Scenario scenario = make_scenario(scenario_options, trace->info(), warnings);
+  Scenario scenario = make_scenario(scenario_options, *trace, warnings);
   report::Report report = with_warnings(warnings, [&] {
     ProgressLine progress("replaying");
     options.progress = [&](double share_done) { progress.update(share_done); };

@@ -109,10 +109,12 @@ Command define() {
       .name = "sweep",
       .summary = "Predict the time for every combination of some parameters",
       .description =
-          "Give --latency, --bandwidth, --cpu-speedup, --ranks-per-node, --eager-limit or a LogGP parameter "
-          "a\n"
-          "list (1us,5us), a range that doubles (1us..64us) or a range with a count (1us..1ms:4). Repeat\n"
-          "--platform, --hostfile, --profile or --model. Under mpirun the processes share the replays.\n"
+          "Give --latency, --bandwidth, --cpu-speedup, --ranks-per-node, --taper, --eager-limit or a LogGP\n"
+          "parameter a list (1us,5us), a range that doubles (1us..64us) or a range with a count "
+          "(1us..1ms:4).\n"
+          "Repeat or list --platform, --topology, --placement, --hostfile, --profile, --model, or "
+          "--algorithm for\n"
+          "one collective. Under mpirun the processes share the replays.\n"
           "Exits 1 if the program deadlocks at any point.",
       .examples = {"ti sweep ti-trace --latency 1us..64us --bandwidth 10Gbps,100Gbps --plot sweep.svg",
                    "mpirun -n 8 ti sweep ti-trace --platform a.xml --platform b.xml --csv sweep.csv"},

@@ -32,6 +32,7 @@ requirements:
     - fmt
     - nlohmann_json
     - pugixml
+    - libscotch
     - tsl_robin_map
     - libarchive
     - zstd

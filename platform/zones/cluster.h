@@ -21,7 +21,16 @@ struct ClusterSpec {
   std::optional<Link> loopback;
   std::optional<double> limiter;  // Its bandwidth.
   std::optional<Link> backbone;   // Of a flat cluster.
+  std::optional<Link> access;     // Of a torus whose hosts reach their routers by a cable.
   std::string topo_parameters;
+};
+
+// Groups of hosts, each with one link to what is outside it.
+struct Tier {
+  const char* member;  // These two name the link.
+  const char* outside;
+  uint32_t hosts;
+  Link for_each_host;
 };
 
 // Each throws InputError. A flat cluster's router is its last member.
@@ -30,6 +39,8 @@ Zone& add_torus(Network& network, Zone* parent, const ClusterSpec& spec);
 // SimGrid's choice of paths counts in the hosts of earlier fat trees.
 Zone& add_fat_tree(Network& network, Zone* parent, const ClusterSpec& spec, uint32_t earlier_hosts);
 Zone& add_dragonfly(Network& network, Zone* parent, const ClusterSpec& spec);
+// The smallest groups come first.
+Zone& add_tiers(Network& network, const ClusterSpec& spec, const std::vector<Tier>& tiers);
 
 // The rest is what the topologies share.
 

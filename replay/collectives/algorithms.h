@@ -30,6 +30,9 @@ void gather_in_turn(const Call& call, Schedule& schedule);
 void gather_on_request(const Call& call, Schedule& schedule);
 void scatter_in_turn(const Call& call, Schedule& schedule);
 void scan_chain(const Call& call, Schedule& schedule);
+// These send no empty message.
+void gatherv_in_turn(const Call& call, Schedule& schedule);
+void scatterv_in_turn(const Call& call, Schedule& schedule);
 
 // composed.cpp: one collective after another, each as the library does it.
 void allreduce_reduce_bcast(const Call& call, Schedule& schedule);
@@ -88,5 +91,23 @@ void alltoall_pairwise(const Call& call, Schedule& schedule);
 void alltoall_bruck(const Call& call, Schedule& schedule);
 void alltoall_batched(const Call& call, Schedule& schedule);
 void reduce_scatter_pairwise(const Call& call, Schedule& schedule);
+
+// leaders.cpp: these and the rest need Call::levels.
+void barrier_leaders(const Call& call, Schedule& schedule);
+void barrier_on_each_level(const Call& call, Schedule& schedule);
+void bcast_leaders(const Call& call, Schedule& schedule);
+void bcast_own_node_first(const Call& call, Schedule& schedule);
+void reduce_leaders(const Call& call, Schedule& schedule);
+void reduce_own_node_last(const Call& call, Schedule& schedule);
+void allreduce_leaders(const Call& call, Schedule& schedule);
+void scan_leaders(const Call& call, Schedule& schedule);
+void gather_leaders(const Call& call, Schedule& schedule);
+void scatter_leaders(const Call& call, Schedule& schedule);
+void allgather_leaders(const Call& call, Schedule& schedule);
+
+// segmented.cpp
+void bcast_segmented(const Call& call, Schedule& schedule);
+void reduce_segmented(const Call& call, Schedule& schedule);
+void allreduce_segmented(const Call& call, Schedule& schedule);
 
 }  // namespace ti::collectives

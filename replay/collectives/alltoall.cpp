@@ -23,12 +23,20 @@ void alltoall_exchange(const Call& call, Schedule& schedule) {
 
 // Bruck, Ho, Kipnis, Upfal and Weathersby: a block moves 2^k ranks on if its distance has bit k.
 void alltoall_bruck(const Call& call, Schedule& schedule) {
-  schedule.copy(call.bytes(call.size));
+  // Finding a block takes as long as copying this many bytes.
+  constexpr int64_t cost_of_a_block = 200;
+  auto move_blocks = [&](Rank blocks) {
+    schedule.pack(blocks * cost_of_a_block);
+    schedule.copy(call.bytes(blocks));
+  };
+  move_blocks(call.size);
   for (Rank bit = 1; bit < call.size; bit *= 2) {
     Rank blocks = call.size / (2 * bit) * bit + std::max(call.size % (2 * bit) - bit, 0);
+    move_blocks(blocks);
     schedule.sendrecv(call.after(bit), call.bytes(blocks), call.after(-bit));
+    move_blocks(blocks);
   }
-  schedule.copy(call.bytes(call.size));
+  move_blocks(call.size);
 }
 
 // Posts the messages of 32 steps of the pairwise algorithm at a time, and no empty ones.

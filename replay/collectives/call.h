@@ -27,10 +27,12 @@ class Counts {
   int64_t element_size_ = 1;
 };
 
+class Levels;
 class Library;
 
 struct Call {
   const Library* library = nullptr;
+  const Levels* levels = nullptr;  // Null unless the ranks have two.
   Collective kind = Collective::barrier;
   bool nonblocking = false;
   bool user_operation = false;

@@ -40,6 +40,20 @@ void scatter_in_turn(const Call& call, Schedule& schedule) {
     peer == call.rank ? schedule.copy(call.bytes()) : schedule.send(peer, call.send.bytes(peer));
 }
 
+void gatherv_in_turn(const Call& call, Schedule& schedule) {
+  if (call.rank != call.root) return gatherv_sparse(call, schedule);
+  for (Rank peer = 0; peer < call.size; ++peer)
+    if (call.recv.bytes(peer) > 0)
+      peer == call.rank ? schedule.copy(call.recv.bytes(peer)) : schedule.recv(peer);
+}
+
+void scatterv_in_turn(const Call& call, Schedule& schedule) {
+  if (call.rank != call.root) return scatterv_sparse(call, schedule);
+  for (Rank peer = 0; peer < call.size; ++peer)
+    if (int64_t bytes = call.send.bytes(peer); bytes > 0)
+      peer == call.rank ? schedule.copy(bytes) : schedule.send(peer, bytes);
+}
+
 void scan_chain(const Call& call, Schedule& schedule) {
   if (call.rank > 0) {
     schedule.recv(call.rank - 1);

@@ -1,5 +1,7 @@
 #include "replay/collectives/library.h"
 
+#include <mutex>
+
 #include "replay/collectives/catalogue.h"
 #include "replay/collectives/inter.h"
 
@@ -56,11 +58,23 @@ Call make_call(const Library& library, const CollectiveCall& view, Rank scattere
 
 }  // namespace
 
-Library::Library(Chooser chooser, const std::vector<std::string>& overrides) : chooser_(chooser) {
+Library::Library(Chooser chooser, const std::vector<std::string>& overrides,
+                 std::shared_ptr<const std::vector<HostId>> host_of_rank)
+    : chooser_(chooser), host_of_rank_(std::move(host_of_rank)) {
+  if (host_of_rank_ != nullptr)
+    world_levels_.emplace(Communicator(static_cast<Rank>(host_of_rank_->size())), *host_of_rank_);
   for (const std::string& choice : overrides) {
     const CatalogueEntry& entry = find_algorithm(choice);
     overrides_[entry.collective] = entry.algorithm;
   }
+}
+
+const Levels* Library::levels_of(const Communicator& comm) const {
+  auto if_two = [](const Levels& levels) { return levels.has_two() ? &levels : nullptr; };
+  if (comm.is_world()) return if_two(*world_levels_);
+  if (std::shared_lock lock(mutex_); levels_.contains(comm.id())) return if_two(levels_.at(comm.id()));
+  std::lock_guard lock(mutex_);
+  return if_two(levels_.try_emplace(comm.id(), comm, *host_of_rank_).first->second);
 }
 
 Algorithm Library::choose(const Call& call) const {
@@ -71,8 +85,11 @@ Algorithm Library::choose(const Call& call) const {
 void Library::plan(const CollectiveCall& call, Schedule& schedule) const {
   const Action& action = call.action;
   if (action.collective == Collective::neighbor) return plan_neighbor(action, schedule);
-  if (action.comm == nullptr || !action.comm->is_inter())
-    return collectives::plan(make_call(*this, call, call.size), schedule);
+  if (action.comm == nullptr || !action.comm->is_inter()) {
+    Call own = make_call(*this, call, call.size);
+    if (host_of_rank_ != nullptr && action.comm != nullptr) own.levels = levels_of(*action.comm);
+    return collectives::plan(own, schedule);
+  }
   Rank me = action.comm->member(call.rank);
   Communicator::Group local = action.comm->local_group(me);
   plan_between_groups(make_call(*this, call, local.size), local, action.comm->peer_group(me), schedule);

@@ -8,7 +8,7 @@
 namespace ti {
 namespace {
 
-const Profile* const profiles[] = {&simgrid_profile, &openmpi_profile, &mpich_profile};
+const Profile* const profiles[] = {&simgrid_profile, &openmpi_profile, &openmpi5_profile, &mpich_profile};
 
 }  // namespace
 

@@ -11,6 +11,7 @@ namespace ti {
 
 // What carries a library's messages between hosts.
 enum class Transport : uint8_t { tcp, ucx, psm2, ofi };
+inline constexpr std::string_view transport_names[] = {"tcp", "ucx", "psm2", "ofi"};
 
 // The largest messages that are sent eagerly.
 struct EagerLimits {
@@ -31,6 +32,7 @@ struct Profile {
 
 extern const Profile simgrid_profile;
 extern const Profile openmpi_profile;
+extern const Profile openmpi5_profile;
 extern const Profile mpich_profile;
 
 // What the real libraries have in common, before they have a transport.

@@ -24,7 +24,8 @@ struct Configuration {
   std::vector<std::string> algorithms;    // COLLECTIVE:ALGORITHM
   std::optional<int32_t> ranks_per_node;  // The platform's own way to place ranks.
   std::optional<double> recorded_speed;
-  bool noisy = false;  // Its calibration was.
+  bool enough_cores = false;  // Each host has a core for each thread that is placed on it.
+  bool noisy = false;         // Its calibration was.
 };
 
 // The command line wins over the platform, and both over the profile. Throws InputError for a key that is

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
 #include "replay/config/values.h"
 #include "support/error.h"
@@ -160,6 +161,12 @@ int32_t parse_count(Value value) {
   return static_cast<int32_t>(count);
 }
 
+double parse_cards(Value value) {
+  double cards = parse_number(value);
+  if (cards < 1) throw InputError("it must be at least 1");
+  return cards;
+}
+
 double parse_efficiency(Value value) {
   double efficiency = parse_number(value);
   if (efficiency <= 0 || efficiency > 1) throw InputError("it must be above 0 and at most 1");
@@ -173,19 +180,17 @@ double parse_share(Value value) {
 }
 
 template <typename Enum>
-Enum parse_name(Value value, std::initializer_list<Value> names) {
-  const Value* found = std::ranges::find(names, lower_case(value));
+Enum parse_name(Value value, std::span<const Value> names) {
+  auto found = std::ranges::find(names, lower_case(value));
   if (found == names.end())
     throw InputError(fmt::format("'{}' is not one of {}", value, fmt::join(names, ", ")));
   return static_cast<Enum>(found - names.begin());
 }
 
-Driver parse_driver(Value value) {
-  return parse_name<Driver>(value, {"offloaded", "receiver", "both-ranks"});
-}
+Driver parse_driver(Value value) { return parse_name<Driver>(value, driver_names); }
 
 void set_transport(Value value, Target& target) {
-  use_transport(*target.result.profile, parse_name<Transport>(value, {"tcp", "ucx", "psm2", "ofi"}),
+  use_transport(*target.result.profile, parse_name<Transport>(value, transport_names),
                 target.result.settings);
 }
 
@@ -274,6 +279,8 @@ void add_own_keys(std::vector<Key>& keys) {
   keys.insert(
       keys.end(),
       {{"ti/calibrated", set(&Settings::calibrated, parse_switch)},
+       {"ti/published", set(&Settings::published, parse_switch)},
+       {"ti/enough-cores", [](Value value, Target& to) { to.result.enough_cores = parse_switch(value); }},
        {"ti/noisy", [](Value value, Target& to) { to.result.noisy = parse_switch(value); }},
        {"ti/ranks-per-node", [](Value value, Target& to) { to.result.ranks_per_node = parse_count(value); }},
        {"ti/shared-cores", beyond_simgrid(set(&Settings::shared_cores, parse_count))},
@@ -283,8 +290,10 @@ void add_own_keys(std::vector<Key>& keys) {
        {"ti/crowded-efficiency", beyond_simgrid(set(&Settings::crowded_efficiency, parse_efficiency))},
        {"ti/ordered-messages", beyond_simgrid(set(&Settings::ordered_messages, parse_switch))},
        {"ti/memory-bandwidth", beyond_simgrid(set(&Settings::memory_bandwidth, parse_positive_bandwidth))},
+       {"ti/memory-bandwidth-of-core",
+        beyond_simgrid(set(&Settings::memory_bandwidth_of_core, parse_positive_bandwidth))},
        {"ti/cache-size", beyond_simgrid(set(&Settings::cache_bytes, parse_size))},
-       {"ti/cards", beyond_simgrid(set(&Settings::cards, parse_count))},
+       {"ti/cards", beyond_simgrid(set(&Settings::cards, parse_cards))},
        {"ti/node-message-rate", beyond_simgrid(set(&Settings::message_gap, parse_gap))},
        {"ti/jitter", beyond_simgrid(set(&Settings::jitter, parse_share))},
        {"ti/work-rate", set(&Settings::work_rate, parse_positive)},

@@ -7,6 +7,7 @@
 
 #include "support/error.h"
 #include "support/nearest.h"
+#include "support/random.h"
 #include "support/text.h"
 
 namespace ti {
@@ -30,6 +31,22 @@ HostId find_host(const Platform& platform, const HostfileEntry& entry, const std
 }
 
 }  // namespace
+
+std::vector<HostId> deal_in_turn(const std::vector<HostId>& blocks) {
+  std::vector<std::pair<int32_t, HostId>> slots;
+  std::vector<int32_t> taken(ranks_on_each_host(blocks).size());
+  for (HostId host : blocks) slots.emplace_back(taken[host]++, host);
+  std::ranges::sort(slots);
+  std::vector<HostId> dealt;
+  for (auto [slot, host] : slots) dealt.push_back(host);
+  return dealt;
+}
+
+std::vector<HostId> shuffled(std::vector<HostId> blocks) {
+  for (size_t left = blocks.size(); left > 1; --left)
+    std::swap(blocks[left - 1], blocks[random_bits(0, left) % left]);
+  return blocks;
+}
 
 std::vector<HostId> place_in_blocks(Rank ranks, HostId hosts, int32_t ranks_per_host) {
   std::vector<HostId> host_of_rank(ranks);
@@ -60,7 +77,22 @@ std::vector<HostId> place_by_hostfile(Rank ranks, const std::string& path, const
                                       : numbers.emplace(entry.name, numbers.size()).first->second;
     slots.resize(std::min<size_t>(slots.size() + entry.slots, ranks), host);
   }
+  std::vector<HostId> own_numbers(numbers.size());
+  HostId known = 0;
+  for (; known < numbers.size(); ++known) {
+    auto named = numbers.find(fmt::format("node-{}", known));
+    if (named == numbers.end()) break;
+    own_numbers[named->second] = known;
+  }
+  if (platform == nullptr && known == numbers.size())
+    for (HostId& host : slots) host = own_numbers[host];
   return repeated(std::move(slots), ranks);
+}
+
+std::string hostfile_text(const std::vector<HostId>& host_of_rank, const Platform& platform) {
+  std::string text = hostfile_heading;
+  for (HostId host : host_of_rank) text += platform.host_name(host) + "\n";
+  return text;
 }
 
 std::vector<int32_t> ranks_on_each_host(const std::vector<HostId>& host_of_rank) {

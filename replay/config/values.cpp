@@ -30,6 +30,21 @@ double parse_signed_seconds(std::string_view text) {
   return text.starts_with('-') ? -parse_seconds(text.substr(1)) : parse_seconds(text);
 }
 
+std::string table(const SizeFactors& factors) {
+  std::string text;
+  for (const SizeFactors::Step& step : factors.steps)
+    text += fmt::format("{}{:.0f}:{:.5g}", text.empty() ? "" : ";", step.above, step.factor);
+  return text;
+}
+
+std::string table(const SizeCosts& costs) {
+  std::string text;
+  for (const SizeCosts::Step& step : costs.steps)
+    text +=
+        fmt::format("{}{:.0f}:{:.4g}:{:.4g}", text.empty() ? "" : ";", step.above, step.fixed, step.per_byte);
+  return text;
+}
+
 }  // namespace
 
 bool parse_switch(std::string_view text) {
@@ -70,6 +85,14 @@ int64_t parse_size(std::string_view text) {
 double above_zero(double value) {
   if (value <= 0) throw InputError("it must be above zero");
   return value;
+}
+
+void add_tables(std::vector<Property>& keys, const std::string& prefix, const Protocol& protocol) {
+  keys.insert(keys.end(), {{prefix + "lat-factor", table(protocol.latency_factor)},
+                           {prefix + "bw-factor", table(protocol.bandwidth_factor)},
+                           {prefix + "os", table(protocol.send_overhead)},
+                           {prefix + "ois", table(protocol.isend_overhead)},
+                           {prefix + "or", table(protocol.recv_overhead)}});
 }
 
 }  // namespace ti::config

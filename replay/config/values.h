@@ -3,6 +3,7 @@
 
 #include <string_view>
 
+#include "platform/platform.h"
 #include "replay/settings.h"
 
 namespace ti::config {
@@ -15,5 +16,8 @@ SizeCosts parse_costs(std::string_view text);
 // Whole bytes.
 int64_t parse_size(std::string_view text);
 double above_zero(double value);
+
+// The other way: the keys that give a protocol's factors and overheads.
+void add_tables(std::vector<Property>& keys, const std::string& prefix, const Protocol& protocol);
 
 }  // namespace ti::config

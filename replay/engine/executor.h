@@ -49,6 +49,36 @@ Lane& spawn(M& model, Lane& parent, const Instruction& instruction) {
   return lane;
 }
 
+// `cause` is the lane that has let go of the lock.
+inline void grant_lock(Part& part, Post* wait, const Lane& cause, double now) {
+  if (part.reporter != nullptr) part.reporter->caused(*wait, cause);
+  wait->ready = now;
+  deliver(part, wait, now);
+}
+
+inline void use_lock(Part& part, Lane& lane, const Instruction& instruction) {
+  bool exclusive = instruction.op == Op::lock_exclusive;
+  if (instruction.op == Op::unlock) {
+    for (Post* wait : part.locks.release(instruction.window, instruction.peer))
+      grant_lock(part, wait, lane, lane.clock);
+  } else if (!part.locks.acquire(instruction.window, instruction.peer, exclusive)) {
+    Post* wait = part.posts.make(lane, {.traits = trait::background, .peer = proc_null});
+    Posts::await(lane, wait);
+    part.locks.wait(instruction.window, instruction.peer, exclusive, wait);
+  }
+}
+
+// For when nothing can run. False if nobody waits for a lock.
+inline bool grant_lock_regardless(Part& part, double now) {
+  Post* wait = part.locks.grant_regardless();
+  if (wait == nullptr) return false;
+  part.job.warnings.add(
+      "a rank holds a window's lock until another has the same lock, which works only where the library "
+      "takes locks late; the replay lets both hold it");
+  grant_lock(part, wait, *wait->waiter, now);
+  return true;
+}
+
 template <class M>
 [[gnu::noinline]] bool execute_rare(M& model, Lane& lane, Instruction instruction) {
   RankState& rank = model.lanes.of(lane.rank);
@@ -68,6 +98,11 @@ template <class M>
         if (post->is(trait::is_send) && post->destination != proc_null) post->traits |= instruction.traits;
         Posts::await(lane, post);
       });
+      return true;
+    case Op::lock_shared:
+    case Op::lock_exclusive:
+    case Op::unlock:
+      if (M::in_time_order) use_lock(model, lane, instruction);
       return true;
     case Op::release:
       rank.requests.take(instruction.selection(), [&](Post* post) { model.posts.let_go(post); });

@@ -33,6 +33,10 @@ enum class Op : uint8_t {
   settle,
   release,  // as await
 
+  lock_shared,  // window, peer
+  lock_exclusive,
+  unlock,
+
   // SimGrid's tests and polls: see polling.h.
   test,  // as await
   test_look,
@@ -59,13 +63,15 @@ inline constexpr uint16_t probe = 1 << 5;               // Matches a send and le
 inline constexpr uint16_t instant = 1 << 6;             // A probe that sees a send as soon as it is posted.
 inline constexpr uint16_t one_sided = 1 << 7;           // With is_send a put, without it a get.
 inline constexpr uint16_t acknowledged = 1 << 8;  // A put that completes when word of its arrival is back.
+// A collective's message, from a buffer that the caches do not hold. A Post that has no other trait is no
+// message, and stands for a lane's Op::copy or Op::reduce.
+inline constexpr uint16_t in_memory = 1 << 9;
 // These only a Post has.
-inline constexpr uint16_t in_memory = 1 << 9;    // No message: it stands for a lane's Op::copy or Op::reduce.
-inline constexpr uint16_t complete = 1 << 10;    // Post::done is known.
-inline constexpr uint16_t arrived = 1 << 11;     // Post::arrival is final.
-inline constexpr uint16_t tested = 1 << 12;      // A test has found it complete, and left it in its queue.
-inline constexpr uint16_t background = 1 << 13;  // Stands for the end of another lane.
-inline constexpr uint16_t within_host = 1 << 14;     // A receive whose message came by that protocol.
+inline constexpr uint16_t complete = 1 << 10;     // Post::done is known.
+inline constexpr uint16_t arrived = 1 << 11;      // Post::arrival is final.
+inline constexpr uint16_t tested = 1 << 12;       // A test has found it complete, and left it in its queue.
+inline constexpr uint16_t background = 1 << 13;   // Stands for another lane's end, or its unlock.
+inline constexpr uint16_t within_host = 1 << 14;  // A receive whose message came by that protocol.
 inline constexpr uint16_t costs_receiver = 1 << 15;  // A receive that owes the receive overhead.
 }  // namespace trait
 
@@ -114,6 +120,7 @@ struct Program {
   // Basic TI codes that must agree with the partner's, or -1.
   int8_t send_type = -1;
   int8_t recv_type = -1;
+  uint16_t internal_traits = trait::internal;  // Of the library's own sends.
   uint32_t next = 0;
   std::vector<Instruction> instructions;
   std::unique_ptr<UnfinishedMeeting> meeting;

@@ -8,6 +8,7 @@
 #include "replay/compute_rule.h"
 #include "replay/engine/feed.h"
 #include "replay/engine/lanes.h"
+#include "replay/engine/locks.h"
 #include "replay/engine/posts.h"
 #include "replay/engine/tally.h"
 #include "replay/node/nodes.h"
@@ -49,6 +50,7 @@ struct Part {
   ComputeRule compute_rule;
   semantics::Lowering lowering;
   Tally tally;
+  Locks locks;
   std::shared_ptr<const Lists> latest_lists;  // Of an unfinished meeting. Other ranks often have the same.
   Backoff shared_backoff;
   bool has_threads = false;  // Some rank has made a call that blocks only its own thread.

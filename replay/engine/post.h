@@ -1,7 +1,9 @@
 // A posted send, receive or other request, with its times.
 #pragma once
 
+#include "replay/engine/instruction.h"
 #include "replay/observer.h"
+#include "replay/settings.h"
 #include "semantics/pending.h"
 
 namespace ti::engine {
@@ -29,6 +31,14 @@ struct alignas(64) Post : semantics::Pending {
   bool is(uint16_t bits) const { return (traits & bits) != 0; }
 };
 static_assert(sizeof(Post) == 128);
+
+// What a message within a host takes of the host's memory, as a share of its size. One that the caches hold
+// still takes the way between them, and more so in a collective, where another core has just written all of
+// it.
+inline double share_in_memory(const Post& post, const Settings& settings) {
+  if (post.is(trait::in_memory) || post.bytes > settings.cache_bytes) return 1;
+  return post.is(trait::internal) ? 0.5 : 0.15;
+}
 
 // What an observer is told; only its replays pay for this.
 struct ObservedPost : Post {

@@ -63,10 +63,14 @@ void Reporter::lane_began(BackgroundLane& lane, const Lane& parent) {
   lane.call.track = next_track_++;
 }
 
+void Reporter::caused(Post& post, const Lane& lane) {
+  Endpoint& cause = message_of(post).sender = endpoint_of(lane);
+  cause.mark = observer_.mark(cause.track, cause.time);
+}
+
 void Reporter::lane_ended(BackgroundLane& lane) {
-  Endpoint& end = message_of(*lane.request).sender = endpoint_of(lane);
-  end.mark = observer_.mark(end.track, end.time);
-  observer_.track_ended(end.track);
+  caused(*lane.request, lane);
+  observer_.track_ended(lane.call.track);
 }
 
 // A message is large, so each post fills in only its own end, and the other when it matches.

@@ -16,6 +16,8 @@ class Reporter {
   void action_began(const RankState& rank, const Action& action);
   void action_ended(const RankState& rank);
   void lane_began(BackgroundLane& lane, const Lane& parent);
+  // For a post with trait::background: what the lane has just done completes it.
+  void caused(Post& post, const Lane& lane);
   void lane_ended(BackgroundLane& lane);
 
   void posted(const Lane& lane, Post& post);

@@ -76,8 +76,9 @@ void Tally::merge(Tally other) {
   for (ExactSum Counts::* sum : {&Counts::compute, &Counts::transfer, &Counts::waiting,
                                  &Counts::counted_compute, &Counts::timed_compute})
     (counts.*sum).add(more.*sum);
-  for (uint64_t Counts::* count : {&Counts::actions, &Counts::messages, &Counts::unmodelled_calls,
-                                   &Counts::wildcard_receives, &Counts::timing_dependent_calls})
+  for (uint64_t Counts::* count :
+       {&Counts::actions, &Counts::messages, &Counts::unmodelled_calls, &Counts::wildcard_receives,
+        &Counts::timing_dependent_calls, &Counts::node_groups})
     counts.*count += more.*count;
   if (more.end >= counts.end) {
     counts.end = more.end;

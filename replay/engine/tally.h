@@ -53,6 +53,7 @@ struct Tally {
     uint64_t unmodelled_calls = 0;
     uint64_t wildcard_receives = 0;
     uint64_t timing_dependent_calls = 0;
+    uint64_t node_groups = 0;  // Communicators and windows of the ranks on a node.
     // Of the rank that ended last.
     double end = -1;
     double origin = 0;

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "replay/node/recorded_nodes.h"
+
 namespace ti::engine {
 namespace {
 
@@ -45,8 +47,19 @@ class FullTranslator final : public Translator<Storer, semantics::Primitives> {
   }
 
   void lock(const Transfer& target) override {
-    warn("an exclusive lock costs a round trip; waiting for another rank's lock is not modelled");
     if (target.peer >= 0) post(Op::one_sided, target, trait::one_sided | trait::internal);
+  }
+
+  void acquire(uint64_t window, Rank target, bool exclusive) override {
+    if (target == proc_null) return;
+    if (exclusive && part_.job.scenario.options.model == ti::Model::loggp)
+      warn("in loggp an exclusive lock costs a round trip; only --model flow waits for another rank's lock");
+    out.put({.op = exclusive ? Op::lock_exclusive : Op::lock_shared, .peer = target, .window = window});
+    out.put({Op::settle});
+  }
+
+  void unlock(uint64_t window, Rank target) override {
+    if (target != proc_null) out.put({.op = Op::unlock, .peer = target, .window = window});
   }
 
   void flush(uint64_t window, Rank target, bool remote) override {
@@ -79,6 +92,7 @@ class FullTranslator final : public Translator<Storer, semantics::Primitives> {
       case Kind::poll:
         part_.tally.counts.timing_dependent_calls += action_.send.count;
         return out.put({.op = Op::polled, .level = action_.send.count});
+      case Kind::create: part_.tally.counts.node_groups += node::makes_node_group(action_) ? 1 : 0; return;
       case Kind::unmodelled:
         ++part_.tally.counts.unmodelled_calls;
         return warn(with_label("is not modelled, and takes no time in the prediction"));

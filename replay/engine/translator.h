@@ -32,7 +32,8 @@ class Translator : public Base {
 
   TI_INLINE void handle(Step::Op op, int64_t bytes) {
     double seconds = part_.settings.seconds_to(op, bytes);
-    if (part_.job.nodes.competes_for_memory(lane_.rank, bytes, seconds))
+    if (part_.job.nodes.competes_for_memory(lane_.rank, bytes, seconds) && op != Step::Op::pack &&
+        (lane_.program.internal_traits & trait::in_memory) != 0)
       out.put({.op = op == Step::Op::copy ? Op::copy : Op::reduce, .bytes = bytes});
     else
       spend(Op::overhead, seconds);
@@ -44,7 +45,7 @@ class Translator : public Base {
     if (message.use == semantics::Use::program)
       lane_.program.send_type = checked_type(action_.send);
     else
-      traits |= trait::internal;
+      traits |= lane_.program.internal_traits;
     if (message.peer != proc_null) {
       const Protocol& protocol = protocols.between(lane_.rank, message.peer);
       Delivery delivery = delivery_of(protocol, message.bytes, message.mode, message.keep == Keep::awaited);
@@ -117,6 +118,10 @@ class Translator : public Base {
   // On a translator of its own, so that the caller's can stay in registers.
   [[gnu::noinline]] static Out expand(Part& part, Lane& lane, const Action& action, Out out,
                                       const semantics::Meeting& meeting) {
+    // A broadcast or a reduction works on one vector again and again. The others touch each block once.
+    const Action& call = meeting.collective;
+    bool is_cached = call.collective <= Collective::exscan && call.send.bytes() <= part.settings.cache_bytes;
+    lane.program.internal_traits = trait::internal | (is_cached ? 0 : trait::in_memory);
     Translator<Out, std::monostate> steps(part, lane, action, out);
     for (int64_t page = 0; part.lowering.expand(lane.rank, meeting, page++, steps);) {
       if (!steps.out.stopped) continue;

@@ -33,7 +33,8 @@ class FlowModel : public Part {
     while (true) {
       run_lanes();
       double next = std::min({network_.next_event(now_), timers_.earliest(), cores_.next_end()});
-      if (next == never && let_other_threads_go_on(*this, now_)) continue;
+      if (next == never && (let_other_threads_go_on(*this, now_) || grant_lock_regardless(*this, now_)))
+        continue;
       if (next == never) break;
       assert(next >= now_ * (1 - 1e-12) && "no event lies in the past, but for rounding");
       now_ = next;
@@ -121,7 +122,7 @@ class FlowModel : public Part {
 
   TI_INLINE const Path& path_of(const Post& post, Way way) {
     if (!network_.is_through_memory(way)) return network_.path(way);
-    return network_.path_through_memory(way, settings.share_in_memory(post.bytes, post.is(trait::internal)));
+    return network_.path_through_memory(way, share_in_memory(post, settings));
   }
 
   // A request may have been on its way for a while.
@@ -212,7 +213,7 @@ class FlowModel : public Part {
   }
 
   TI_INLINE void end_flow(Post* post) {
-    if (post->is(trait::in_memory)) [[unlikely]] {
+    if (post->traits == trait::in_memory) [[unlikely]] {
       posts.runnable.push_back(post->waiter);
       return posts.give_back(post);
     }

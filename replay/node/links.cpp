@@ -10,17 +10,13 @@
 namespace ti::node {
 namespace {
 
-// To copy a byte, a core reads it, reads the line that it goes to, and writes that. To reduce one is alike.
-constexpr double accesses_for_a_byte = 3;
-
-// Servers have long had about this much for each core, and few have less than the second figure.
-constexpr double assumed_bandwidth_of_a_core = 2.3e9;
+// Few servers have less, however few of their cores are in use.
 constexpr double least_assumed_bandwidth = 75e9;
 
 // In bytes that are copied or reduced.
 double memory_rate(const Settings& settings, int32_t cores, double pair_rate) {
   if (settings.memory_bandwidth) return *settings.memory_bandwidth / accesses_for_a_byte;
-  double bandwidth = std::max(assumed_bandwidth_of_a_core * cores, least_assumed_bandwidth);
+  double bandwidth = std::max(settings.memory_bandwidth_of_core * cores, least_assumed_bandwidth);
   return std::max(bandwidth / accesses_for_a_byte, 2 * pair_rate);
 }
 

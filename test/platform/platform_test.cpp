@@ -49,7 +49,7 @@ TEST(Cluster, FlatRouteCrossesLimitersAndBackbone) {
 
 TEST(Cluster, TorusGoesTheShorterWayRound) {
   auto platform = parse(cluster("radical='0-14' topology='TORUS' topo_parameters='5,3'"));
-  EXPECT_EQ(route(*platform, "n0", "n9"), "c_host_4_dim_0_DOWN c_host_4_dim_1_UP");
+  EXPECT_EQ(route(*platform, "n0", "n9"), "n4_to_n0_DOWN n4_to_n9_UP");
   EXPECT_EQ(route(*platform, "n3", "n3"), "loopback");
 }
 
@@ -60,11 +60,15 @@ TEST(Cluster, FatTreeWithFullBisectionRoutesAShiftWithoutSharing) {
     for (HostId host = 0; host < 64; ++host) platform->route(host, (host + shift) % 64, links);
     EXPECT_EQ(std::set(links.begin(), links.end()).size(), links.size()) << shift;
   }
+  EXPECT_EQ(route(*platform, "n0", "n5"),
+            "n0_to_switch_1.0_UP c_switch_1.0_to_switch_2.1_UP c_switch_1.1_to_switch_2.1_DOWN "
+            "n5_to_switch_1.1_DOWN");
 }
 
 TEST(Cluster, DragonflyMayHaveMoreGroupsThanBlades) {
   auto platform = parse(cluster("radical='0-7' topology='DRAGONFLY' topo_parameters='4,1;1,1;2,1;1'"));
-  EXPECT_EQ(route(*platform, "n0", "n6"), "n0_link_UP c_green_0_UP c_blue_3_UP n6_link_DOWN");
+  EXPECT_EQ(route(*platform, "n0", "n6"),
+            "n0_link_UP c_group_0_chassis_0_blade_0_to_1_UP c_group_0_to_3_UP n6_link_DOWN");
 }
 
 TEST(Cluster, AMillionHostsNeedNoTableOfNamesOrPairs) {

@@ -102,7 +102,7 @@ TEST(SharedHosts, LogGpHasTheSameBitsOnAnyNumberOfThreads) {
     EXPECT_EQ(predict(trace, options, {.threads = threads}).simulated_time, alone);
 }
 
-TEST(Transport, UcxHasALowerLimitForSendsThatDoNotBlock) {
+TEST(Transports, UcxHasALowerLimitForSendsThatDoNotBlock) {
   for (bool blocks : {true, false}) {
     MemoryTrace trace(2);
     program(trace, 0,
@@ -149,6 +149,83 @@ TEST(Progress, ANonblockingCollectiveTakesItsLaterStepsInsideMpi) {
   EXPECT_NEAR(milliseconds(trace, options), 7, 0.01);
   options.cfg = {"ti/progress:offloaded"};
   EXPECT_NEAR(milliseconds(trace, options), 5, 0.01);
+}
+
+TEST(Topologies, ATaperSlowsOnlyWhatLeavesItsSwitch) {
+  auto time_with = [](Rank ranks, double taper) {
+    MemoryTrace trace(ranks);
+    add_pairs(trace, megabyte);
+    ScenarioOptions options = cluster({});
+    options.topology = Topology::fat_tree;
+    options.taper = taper;
+    return milliseconds(trace, options);
+  };
+  EXPECT_NEAR(time_with(32, 1), 1, 0.01);
+  EXPECT_NEAR(time_with(32, 4), 4, 0.01);
+  EXPECT_NEAR(time_with(16, 4), 1, 0.01);
+}
+
+TEST(Placements, TheBestKeepsPartnersOnOneNode) {
+  for (Rank ranks : {64, 62}) {
+    MemoryTrace trace(ranks);
+    add_pairs(trace, megabyte);
+    ScenarioOptions options = cluster({}, 4);
+    EXPECT_GT(milliseconds(trace, options), 3.9);
+    options.placement = Placement::best;
+    EXPECT_LT(milliseconds(trace, options), 0.2);
+  }
+}
+
+TEST(NamedPlatforms, APingPongMeasuresTheLatencyAndBandwidthAskedFor) {
+  auto one_way = [](const char* name, int64_t bytes, std::optional<double> latency = {},
+                    std::optional<double> bandwidth = {}) {
+    MemoryTrace trace(2);
+    program(trace, 0, {send(1, bytes), recv(1, bytes)});
+    program(trace, 1, {recv(0, bytes), send(0, bytes)});
+    return milliseconds(
+               trace, {.platform = name, .profile = "openmpi", .latency = latency, .bandwidth = bandwidth}) /
+           2e3;
+  };
+  EXPECT_NEAR(one_way("infiniband-edr", 0) / 1.05e-6, 1, 0.04);
+  EXPECT_NEAR(one_way("infiniband-edr", 4096) / 3.22e-6, 1, 0.04);
+  for (const char* name : {"ethernet-1g", "ethernet-10g", "ethernet-25g", "ethernet-100g", "omnipath-100g",
+                           "infiniband-ndr", "slingshot-10", "slingshot-11"}) {
+    EXPECT_NEAR(one_way(name, 0, 50e-6) / 50e-6, 1, 0.04) << name;
+    EXPECT_LT(one_way(name, 0, 0), 2e-6) << name;
+    EXPECT_NEAR(one_way(name, 1000 * megabyte, {}, 2e9), 0.5, 0.02) << name;
+  }
+}
+
+std::vector<Action> holding(Epoch lock, Rank target, double seconds) {
+  return {epoch(lock, target), compute(seconds), epoch(Epoch::unlock, target)};
+}
+
+TEST(Locks, AnExclusiveLockWaitsForItsHolder) {
+  using enum Epoch;
+  for (auto [first, first_target, second, time] : {std::tuple(lock_exclusive, 2, lock_exclusive, 5),
+                                                   {lock_shared, 2, lock_exclusive, 5},
+                                                   {lock_shared, any_source, lock_exclusive, 5},
+                                                   {lock_exclusive, 2, lock_shared, 5},
+                                                   {lock_shared, 2, lock_shared, 3},
+                                                   {lock_exclusive, 0, lock_exclusive, 3}}) {
+    MemoryTrace trace(3);
+    program(trace, 0, holding(first, first_target, 3e-3));
+    trace.add(1, compute(1e-3));
+    program(trace, 1, holding(second, 2, 2e-3));
+    Prediction prediction = predict(trace, cluster({}));
+    EXPECT_NEAR(prediction.simulated_time * 1e3, time, 0.01);
+    EXPECT_NEAR(prediction.mean.waiting * 3e3, time - 3, 0.01);
+  }
+}
+
+TEST(Locks, AProgramThatRanIsNoDeadlock) {
+  MemoryTrace trace(2);
+  for (Rank rank : {0, 1})
+    program(trace, rank,
+            {epoch(Epoch::lock_exclusive, 0), collective(Collective::barrier, 0), epoch(Epoch::unlock, 0)});
+  Warnings warnings;
+  replay(trace, make_scenario(cluster({}), trace, warnings), warnings);
+  EXPECT_EQ(warnings.lines().size(), 1);
 }
 
 }  // namespace

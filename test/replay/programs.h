@@ -41,7 +41,7 @@ inline void program(MemoryTrace& trace, Rank rank, const std::vector<Action>& ac
 inline Prediction predict(const Trace& trace, const ScenarioOptions& options,
                           const ReplayControl& control = {}) {
   Warnings warnings;
-  return replay(trace, make_scenario(options, trace.info(), warnings), warnings, control);
+  return replay(trace, make_scenario(options, trace, warnings), warnings, control);
 }
 
 // Rounds of traffic, each of which ends before a rank begins the next.

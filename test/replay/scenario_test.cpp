@@ -159,6 +159,57 @@ TEST(Collectives, EveryProfileDelivers) {
   }
 }
 
+using Hosts = std::vector<HostId>;
+
+TEST(Collectives, TwoLevelsDeliverOnAnyPlacement) {
+  for (const Profile* profile : {&openmpi5_profile, &mpich_profile}) {
+    for (const Hosts& hosts : {Hosts{0, 0, 1, 1}, Hosts{4, 2, 3, 4, 2, 3}, Hosts{0, 0, 0, 1, 2, 2, 2, 2},
+                               Hosts{0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5}}) {
+      collectives::Library library(profile->choose, {}, std::make_shared<Hosts>(hosts));
+      for (int kind = 0; kind < int(Collective::neighbor); ++kind)
+        for (uint16_t flags : {uint16_t{0}, flag::nonblocking})
+          for (int64_t count : {9, 20000, 270000})
+            expect_delivery(library, static_cast<Collective>(kind), flags, static_cast<Rank>(hosts.size()),
+                            count);
+    }
+  }
+}
+
+TEST(Collectives, TwoLevelsTakeTheDataOverTheNetworkOnce) {
+  constexpr int64_t bytes = 400'000;
+  auto hosts = std::make_shared<Hosts>(place_in_blocks(16, 2, 8));
+  auto crossings = [&](const Profile& profile, Collective kind) {
+    collectives::Library library(profile.choose, {}, hosts);
+    int64_t total = 0;
+    for (Rank rank = 0; rank < 16; ++rank) {
+      Schedule schedule = plan(library, {.collective = kind}, Communicator(16), rank, bytes);
+      for (const Step& step : schedule.steps())
+        if ((step.op == Step::Op::send || step.op == Step::Op::isend) && step.peer / 8 != rank / 8)
+          total += step.bytes;
+    }
+    return static_cast<double>(total) / bytes;
+  };
+  EXPECT_EQ(crossings(openmpi_profile, Collective::bcast), 8);
+  for (const Profile* profile : {&openmpi5_profile, &mpich_profile}) {
+    EXPECT_EQ(crossings(*profile, Collective::bcast), 1);
+    EXPECT_EQ(crossings(*profile, Collective::reduce), profile == &mpich_profile ? 1.5 : 1);
+    EXPECT_EQ(crossings(*profile, Collective::allreduce), 2);
+  }
+}
+
+TEST(Collectives, MpichHalvesABlockingAllreduceFromNineBytes) {
+  collectives::Library library(mpich_profile.choose, {});
+  auto first_send = [&](uint16_t flags, int64_t bytes) {
+    Schedule schedule =
+        plan(library, {.collective = Collective::allreduce, .flags = flags}, Communicator(2), 0, bytes);
+    return std::ranges::find(schedule.steps(), Step::Op::isend, &Step::op)->bytes;
+  };
+  EXPECT_EQ(first_send(0, 8), 8);
+  EXPECT_EQ(first_send(0, 10), 5);
+  EXPECT_EQ(first_send(flag::nonblocking, 2048), 2048);
+  EXPECT_EQ(first_send(flag::nonblocking, 2050), 1025);
+}
+
 TEST(Collectives, DataCrossesAnInterCommunicator) {
   Communicator comm(1, {0, 1, 2, 3, 4, 5, 6, 7}, 3);
   for (const std::string& name : profile_names()) {
@@ -225,6 +276,11 @@ TEST(Scenario, ARecordingGetsItsLibrarysProfile) {
   EXPECT_EQ(make({}).profile, "simgrid");
   EXPECT_EQ(make({}, 4, "mpich").profile, "mpich");
   EXPECT_EQ(make({.profile = "openmpi"}, 4, "mpich").profile, "openmpi");
+  Warnings warnings;
+  for (auto [major, profile] : {std::pair(0, "openmpi"), {4, "openmpi"}, {5, "openmpi5"}})
+    EXPECT_EQ(
+        make_scenario({}, {.ranks = 2, .library = "openmpi", .library_version = {major}}, warnings).profile,
+        profile);
 }
 
 TEST(Scenario, TheCommandLineWinsOverThePlatformAndThePlatformOverTheProfile) {
@@ -276,6 +332,33 @@ TEST(Scenario, RanksGoToHostsByNameOrInBlocks) {
   make_scenario({.platform = path}, {.ranks = 13}, warnings);
   EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("'n0' has 2 ranks for 1 core")));
   std::remove(path.c_str());
+}
+
+TEST(Scenario, APlacementDealsOutTheSlotsOfBlocks) {
+  EXPECT_THAT(*make({.ranks_per_node = 3, .placement = Placement::round_robin}, 7).host_of_rank,
+              ElementsAre(0, 1, 2, 0, 1, 0, 1));
+  Hosts blocks = *make({.ranks_per_node = 4}, 32).host_of_rank;
+  Hosts scattered = *make({.ranks_per_node = 4, .placement = Placement::scattered}, 32).host_of_rank;
+  EXPECT_NE(scattered, blocks);
+  EXPECT_THAT(scattered, testing::UnorderedElementsAreArray(blocks));
+}
+
+TEST(Scenario, LinksAreNamedByWhatTheyJoin) {
+  auto route = [](Topology topology, HostId to) {
+    Scenario scenario = make({.topology = topology}, 512);
+    std::vector<LinkId> links;
+    scenario.platform->route(0, to, links);
+    std::string names;
+    for (LinkId link : links) names += " " + scenario.platform->link_name(link);
+    return names;
+  };
+  EXPECT_EQ(route(Topology::fat_tree, 1), " node-0_link_UP node-1_link_DOWN");
+  EXPECT_EQ(route(Topology::fat_tree, 40),
+            " node-0_link_UP switch-0_to_spine_UP switch-2_to_spine_DOWN node-40_link_DOWN");
+  EXPECT_THAT(route(Topology::dragonfly, 300),
+              HasSubstr("group-0_to_other_groups_UP group-2_to_other_groups_DOWN"));
+  EXPECT_EQ(route(Topology::torus, 9),
+            " node-0_link_UP node-0_to_node-1_UP node-1_to_node-9_UP node-9_link_DOWN");
 }
 
 }  // namespace

@@ -1,8 +1,9 @@
-// MPICH 4: the algorithms of Thakur, Rabenseifner and Gropp, switched at the defaults of its control
-// variables, which `mpivars` lists. Its nonblocking collectives use the same ones.
+// MPICH 4: the algorithms of Thakur, Rabenseifner and Gropp, switched where its default tuning files say.
+// Those of its ch4 device come first, and put some collectives on two levels.
 #include <bit>
 
 #include "replay/collectives/algorithms.h"
+#include "replay/collectives/levels.h"
 #include "replay/collectives/profile.h"
 
 namespace ti {
@@ -10,14 +11,15 @@ namespace {
 
 using namespace collectives;
 
-// MPIR_CVAR_ followed by each name, in capitals.
 constexpr Rank bcast_min_procs = 8;
 constexpr int64_t bcast_short_msg_size = 12288;
 constexpr int64_t bcast_long_msg_size = 524288;
 constexpr int64_t reduce_short_msg_size = 2048;
+constexpr int64_t allreduce_short_msg_size = 8;
 constexpr int64_t allgather_short_msg_size = 81920;
 constexpr int64_t allgather_long_msg_size = 524288;
 constexpr int64_t alltoall_short_msg_size = 256;
+constexpr int64_t ialltoall_short_msg_size = 2048;
 constexpr int64_t alltoall_medium_msg_size = 32768;
 constexpr int64_t reduce_scatter_commutative_long_msg_size = 524288;
 
@@ -29,14 +31,37 @@ EagerLimits eager_limits(Transport transport, bool within_host) {
 bool is_power_of_two(const Call& call) { return std::has_single_bit<uint32_t>(call.size); }
 
 bool is_worth_halving(const Call& call) {
-  return call.bytes() > reduce_short_msg_size && !call.user_operation &&
-         call.count >= static_cast<int64_t>(std::bit_floor<uint32_t>(call.size));
+  bool is_allreduce = call.kind == Collective::allreduce && !call.nonblocking;
+  return call.bytes() > (is_allreduce ? allreduce_short_msg_size : reduce_short_msg_size) &&
+         !call.user_operation && call.count >= static_cast<int64_t>(std::bit_floor<uint32_t>(call.size));
 }
 
 Algorithm choose_bcast(const Call& call) {
-  if (call.bytes() < bcast_short_msg_size || call.size < bcast_min_procs) return bcast_binomial;
-  return call.bytes() < bcast_long_msg_size && is_power_of_two(call) ? bcast_scatter_doubling
-                                                                     : bcast_scatter_ring;
+  // Only the blocking call's limits include their own size.
+  auto is_within = [&](int64_t limit) {
+    return call.nonblocking ? call.bytes() < limit : call.bytes() <= limit;
+  };
+  if (is_within(bcast_short_msg_size) || call.size < bcast_min_procs) return bcast_binomial;
+  return is_within(bcast_long_msg_size) && is_power_of_two(call) ? bcast_scatter_doubling
+                                                                 : bcast_scatter_ring;
+}
+
+// Null if the call ignores the nodes.
+Algorithm choose_two_levels(const Call& call) {
+  using enum Collective;
+  switch (call.kind) {
+    case barrier: return call.nonblocking ? nullptr : barrier_leaders;
+    case bcast:
+      if (call.nonblocking || call.size < bcast_min_procs || call.bytes() < bcast_short_msg_size)
+        return bcast_leaders;
+      return is_power_of_two(call) && call.bytes() < bcast_long_msg_size ? bcast_own_node_first : nullptr;
+    case reduce:
+      return call.nonblocking || call.bytes() <= reduce_short_msg_size ? reduce_own_node_last
+                                                                       : reduce_leaders;
+    case allreduce: return call.nonblocking ? nullptr : allreduce_leaders;
+    case scan: return call.levels->is_in_blocks() ? scan_leaders : nullptr;
+    default: return nullptr;
+  }
 }
 
 Algorithm choose_allgather(const Call& call) {
@@ -47,12 +72,14 @@ Algorithm choose_allgather(const Call& call) {
 
 Algorithm choose_alltoall(const Call& call) {
   if (call.in_place || call.bytes() > alltoall_medium_msg_size) return alltoall_exchange;
-  return call.bytes() <= alltoall_short_msg_size && call.size >= 8 ? alltoall_bruck : alltoall_batched;
+  int64_t short_size = call.nonblocking ? ialltoall_short_msg_size : alltoall_short_msg_size;
+  return call.bytes() <= short_size && call.size >= 8 ? alltoall_bruck : alltoall_batched;
 }
 
 Algorithm choose(const Call& call) {
   using enum Collective;
   if (moves_nothing(call)) return nothing;
+  if (Algorithm algorithm = call.levels != nullptr ? choose_two_levels(call) : nullptr) return algorithm;
   switch (call.kind) {
     case barrier: return barrier_dissemination;
     case bcast: return choose_bcast(call);

@@ -1,8 +1,9 @@
 // Open MPI 4.1 with its defaults: the ob1 protocols over TCP and shared memory, the `tuned` and `basic`
-// collectives, and `libnbc` for the nonblocking ones.
+// collectives, and `libnbc` for the nonblocking ones. Open MPI 5 puts `han` in front of those.
 #include <bit>
 #include <span>
 
+#include "replay/collectives/levels.h"
 #include "replay/collectives/profile.h"
 #include "replay/collectives/profiles/openmpi_rules.h"
 
@@ -84,9 +85,9 @@ Algorithm choose(const Call& call) {
     case scan:
     case exscan: return scan_chain;
     case gather: return look_up(gather_rules, call, call.bytes());
-    case gatherv: return gatherv_sparse;
+    case gatherv: return gatherv_in_turn;
     case scatter: return look_up(scatter_rules, call, call.bytes());
-    case scatterv: return scatterv_sparse;
+    case scatterv: return scatterv_in_turn;
     case allgather: return look_up(allgather_rules, call, call.bytes());
     case allgatherv: return look_up(allgatherv_rules, call, call.recv.bytes(0, call.size) / call.size);
     case alltoall: return call.in_place ? alltoall_pairwise : look_up(alltoall_rules, call, call.bytes());
@@ -99,8 +100,25 @@ Algorithm choose(const Call& call) {
   }
 }
 
+Algorithm choose_with_han(const Call& call) {
+  using enum Collective;
+  if (call.levels == nullptr || !call.levels->is_even() || call.nonblocking || moves_nothing(call))
+    return choose(call);
+  switch (call.kind) {
+    case barrier: return barrier_on_each_level;
+    case bcast: return bcast_segmented;
+    case reduce: return reduce_segmented;
+    case allreduce: return allreduce_segmented;
+    case gather: return gather_leaders;
+    case scatter: return scatter_leaders;
+    case allgather: return allgather_leaders;
+    default: return choose(call);
+  }
+}
+
 }  // namespace
 
+const Profile openmpi5_profile{"openmpi5", real_library_defaults, eager_limits, choose_with_han};
 const Profile openmpi_profile{"openmpi", real_library_defaults, eager_limits, choose};
 
 }  // namespace ti

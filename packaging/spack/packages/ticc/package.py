@@ -23,6 +23,7 @@ class Ticc(CMakePackage):  # type: ignore[misc]
     depends_on("mpi", type=("build", "run"))
     depends_on("fmt@9:")
     depends_on("pugixml")
+    depends_on("scotch@7: ~mpi")
     depends_on("libarchive")
     depends_on("zstd")
     depends_on("zlib-api")
