@@ -17,7 +17,7 @@ set(TICC_SANITIZE "" CACHE STRING "address for ASan, UBSan and the fuzzers, or t
 
 include(cmake/Targets.cmake)
 
-set(folders toolchain support trace import compute semantics platform replay analysis export cli)
+set(folders toolchain support trace import compute scale semantics platform replay analysis export cli)
 if(TICC_RECORDER)
   include(cmake/Toolchain.cmake)
   list(APPEND folders calls pass runtime wrappers spread probes bench)

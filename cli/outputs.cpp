@@ -2,13 +2,14 @@
 
 #include <fmt/core.h>
 
+#include "cli/progress.h"
 #include "cli/trace_options.h"
 #include "support/units.h"
 
 namespace ti::cli {
 
-std::vector<Input> inputs_of(const Arguments& arguments, const Trace& trace) {
-  std::vector<Input> inputs = {{"trace", trace_path(arguments)}};
+std::vector<Input> inputs_of(const Arguments& arguments, const Trace& trace, const std::string& trace_name) {
+  std::vector<Input> inputs = {{"trace", trace_name.empty() ? trace_path(arguments) : trace_name}};
   for (Rank rank = 0; rank < trace.info().ranks; ++rank)
     if (std::string file = trace.file_of(rank); file != inputs.back().path) inputs.push_back({"trace", file});
   for (const std::string& path : arguments.all("--platform")) inputs.push_back({"platform", path});
@@ -17,8 +18,8 @@ std::vector<Input> inputs_of(const Arguments& arguments, const Trace& trace) {
   return inputs;
 }
 
-void write_packed(Output& output, const TraceInfo& info, const Warnings& warnings,
-                  const std::function<void(PackWriter&)>& add_actions) {
+static std::string fill_packed(Output& output, const TraceInfo& info, const Warnings& warnings,
+                               const std::function<void(PackWriter&)>& add_actions) {
   std::string summary;
   output.fill([&](const std::string& place) {
     PackWriter writer(place, info);
@@ -27,8 +28,25 @@ void write_packed(Output& output, const TraceInfo& info, const Warnings& warning
     summary = fmt::format("{} actions in {}", writer.actions(), format_bytes(bytes));
   });
   output.commit();
+  return summary;
+}
+
+void write_packed(Output& output, const TraceInfo& info, const Warnings& warnings,
+                  const std::function<void(PackWriter&)>& add_actions) {
+  std::string summary = fill_packed(output, info, warnings, add_actions);
   print_warnings(warnings.lines());
   fmt::print(stream_beside(output), "{}\n", summary);
+}
+
+std::string pack_into(Output& output, const Trace& trace, Warnings& warnings) {
+  return fill_packed(output, trace.info(), warnings, [&](PackWriter& writer) {
+    ProgressLine progress("packing");
+    std::unique_ptr<Reader> reader = trace.read_all(warnings);
+    for (Rank rank = 0; rank < trace.info().ranks; ++rank) {
+      writer.copy_rank(trace, *reader, rank);
+      progress.update(reader->progress());
+    }
+  });
 }
 
 bool run_shared(std::unique_ptr<ProcessGroup> processes, const Warnings& warnings,

@@ -15,7 +15,8 @@
 namespace ti::cli {
 
 // The trace with all its files, and the platforms and hostfiles: what no output may replace.
-std::vector<Input> inputs_of(const Arguments& arguments, const Trace& trace);
+std::vector<Input> inputs_of(const Arguments& arguments, const Trace& trace,
+                             const std::string& trace_name = {});
 
 // Standard output, unless the output itself goes there.
 inline std::FILE* stream_beside(const Output& output) {
@@ -25,6 +26,8 @@ inline std::FILE* stream_beside(const Output& output) {
 // Writes the packed trace that `add_actions` gives, and says how large it is.
 void write_packed(Output& output, const TraceInfo& info, const Warnings& warnings,
                   const std::function<void(PackWriter&)>& add_actions);
+// Writes all of a trace, and only returns that sentence.
+std::string pack_into(Output& output, const Trace& trace, Warnings& warnings);
 
 // Runs `job`, and then prints the warnings, also if it throws.
 template <class Job>

@@ -42,6 +42,7 @@ CLI::Option* declare(CLI::App& app, const Option& option) {
   CLI::Option* declared = app.add_option(option.names)->description(option.help)->expected(1);
   declared->type_name(option.choices.empty() ? option.value
                                              : fmt::format("{}", fmt::join(option.choices, "|")));
+  if (is_positional(option) && option.repeatable) declared->expected(1, -1)->allow_extra_args();
   if (is_positional(option)) return declared->type_name("");
   if (option.takes_several) declared->expected(1, -1)->allow_extra_args();
   return declared->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);

@@ -149,6 +149,10 @@ void choose_value(Arguments& arguments, const report::Axis& axis, size_t index) 
 
 }  // namespace
 
+std::vector<double> expand_whole_numbers(std::string_view text, double (*parse)(std::string_view)) {
+  return expand_range(text, "", {.parse = parse, .whole = true});
+}
+
 report::Sweep read_variations(const Arguments& arguments) {
   report::Sweep sweep;
   Arguments chosen = arguments;

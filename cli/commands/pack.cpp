@@ -1,6 +1,7 @@
+#include <fmt/core.h>
+
 #include "cli/command.h"
 #include "cli/outputs.h"
-#include "cli/progress.h"
 #include "cli/trace_options.h"
 
 namespace ti::cli::pack_command {
@@ -10,14 +11,8 @@ int run(const Arguments& arguments) {
   std::unique_ptr<Trace> trace = open_trace(arguments);
   Output output(arguments.text("--output"), packed_trace_kind, inputs_of(arguments, *trace));
   Warnings warnings;
-  write_packed(output, trace->info(), warnings, [&](PackWriter& writer) {
-    ProgressLine progress("packing");
-    std::unique_ptr<Reader> reader = trace->read_all(warnings);
-    for (Rank rank = 0; rank < trace->info().ranks; ++rank) {
-      writer.copy_rank(*trace, *reader, rank);
-      progress.update(reader->progress());
-    }
-  });
+  std::string summary = with_warnings(warnings, [&] { return pack_into(output, *trace, warnings); });
+  fmt::print(stream_beside(output), "{}\n", summary);
   return 0;
 }
 

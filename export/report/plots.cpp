@@ -26,9 +26,7 @@ std::vector<double> positions_on(const report::Axis& axis) {
 }
 
 // From zero to a round time, which it gives.
-double add_time_ticks(svg::Chart& chart, const report::Sweep& sweep) {
-  double longest = 1e-9;
-  for (const report::SweepPoint& point : sweep.points) longest = std::max(longest, point.simulated_time);
+double add_time_ticks(svg::Chart& chart, double longest) {
   double step = std::pow(10, std::floor(std::log10(longest)) - 1);
   for (double factor : {2.0, 2.5, 2.0, 2.0})
     if (longest / step > 6) step *= factor;
@@ -103,7 +101,9 @@ std::string sweep_as_svg(const report::Sweep& sweep, const std::string& trace) {
   std::ranges::sort(order, {}, [&](size_t i) { return positions[i]; });
 
   svg::Chart chart{"Predicted time of " + trace, axis.name};
-  double top = add_time_ticks(chart, sweep);
+  double longest = 1e-9;
+  for (const report::SweepPoint& point : sweep.points) longest = std::max(longest, point.simulated_time);
+  double top = add_time_ticks(chart, longest);
   for (size_t i : order) {
     const auto& [label, number] = axis.values[i];
     chart.x_ticks.push_back({positions[i], number ? label : label.substr(label.rfind('/') + 1)});
@@ -120,6 +120,42 @@ std::string sweep_as_svg(const report::Sweep& sweep, const std::string& trace) {
     }
   }
   return svg::draw(chart.heading, {chart});
+}
+
+std::string scaling_as_svg(const scaling::Study& study) {
+  std::vector<scaling::Point> points = study.curve();
+  auto ideal_of = [](const scaling::Point& point) { return point.simulated_time * point.efficiency; };
+  double shortest = INFINITY;
+  double longest = 1e-9;
+  report::Axis ranks;
+  for (const scaling::Point& point : points) {
+    shortest = std::min({shortest, point.simulated_time, ideal_of(point)});
+    longest = std::max(longest, point.high);
+    ranks.values.push_back({std::to_string(point.ranks), point.ranks});
+  }
+  std::vector<double> positions = positions_on(ranks);
+  svg::Chart chart{study.is_strong ? "Strong scaling: predicted time" : "Weak scaling: predicted time",
+                   "ranks"};
+  Decades decades(std::max(shortest, 1e-9), longest);
+  bool is_wide = longest > 10 * shortest;
+  double top = is_wide ? 0 : add_time_ticks(chart, longest);
+  if (is_wide) chart.y_ticks = decades.ticks(format_seconds);
+  chart.series = {{"time, with its range; dots are recordings"}, {"ideal"}, {"compute alone"}};
+  for (size_t i = 0; const scaling::Point& point : points) {
+    double x = positions[i++];
+    auto at = [&](double seconds) {
+      return svg::Point{x, is_wide ? decades.position_of(seconds) : seconds / top, format_seconds(seconds)};
+    };
+    chart.x_ticks.push_back({x, std::to_string(point.ranks)});
+    svg::Series& time = chart.series[0];
+    time.line.push_back(at(point.simulated_time));
+    time.band.insert(time.band.begin(), at(point.low));
+    time.band.push_back(at(point.high));
+    if (point.is_recorded) time.dots.push_back(time.line.back());
+    chart.series[1].line.push_back(at(ideal_of(point)));
+    chart.series[2].line.push_back(at(point.mean.compute));
+  }
+  return svg::draw("Predicted scaling", {chart});
 }
 
 std::string calibration_as_svg(const std::vector<calibration::Comparison>& comparisons) {

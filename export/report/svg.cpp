@@ -67,6 +67,11 @@ double draw_chart(Node parent, const Chart& chart) {
   for (size_t i = 0; i < chart.series.size(); ++i) {
     const Series& series = chart.series[i];
     const char* colour = colours[i % std::size(colours)];
+    std::string outline;
+    for (const Point& point : series.band)
+      outline += fmt::format("{:.1f},{:.1f} ", x_of(point.x), y_of(point.y));
+    if (!outline.empty())
+      add(parent, "polygon", {{"points", outline}, {"fill", colour}, {"opacity", "0.18"}});
     std::string path;
     char move = 'M';
     for (const Point& point : series.line) {

@@ -22,6 +22,7 @@ struct Series {
   std::string name;         // For the legend, unless empty.
   std::vector<Point> line;  // Broken where `y` is NaN.
   std::vector<Point> dots;
+  std::vector<Point> band;  // The outline of a shade behind the line.
 };
 
 struct Chart {

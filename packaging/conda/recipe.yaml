@@ -34,6 +34,7 @@ requirements:
     - pugixml
     - libscotch
     - tsl_robin_map
+    - eigen
     - libarchive
     - zstd
     - zlib

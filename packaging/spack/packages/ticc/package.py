@@ -20,6 +20,7 @@ class Ticc(CMakePackage):  # type: ignore[misc]
     depends_on("cli11", type="build")
     depends_on("nlohmann-json", type="build")
     depends_on("robin-map", type="build")
+    depends_on("eigen", type="build")
     depends_on("mpi", type=("build", "run"))
     depends_on("fmt@9:")
     depends_on("pugixml")
