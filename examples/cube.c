@@ -1,0 +1,78 @@
+// Diffusion in a periodic cube of a fixed size, which the ranks share as a 3-D grid.
+
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { width = 240, steps = 10 };
+
+static int cells[3];
+
+static size_t at(int x, int y, int z) { return ((size_t)x * (cells[1] + 2) + y) * (cells[2] + 2) + z; }
+
+static MPI_Datatype layer(int axis, int index) {
+  int whole[] = {cells[0] + 2, cells[1] + 2, cells[2] + 2};
+  int part[] = {cells[0], cells[1], cells[2]};
+  int start[] = {1, 1, 1};
+  part[axis] = 1;
+  start[axis] = index;
+  MPI_Datatype type;
+  MPI_Type_create_subarray(3, whole, part, start, MPI_ORDER_C, MPI_DOUBLE, &type);
+  MPI_Type_commit(&type);
+  return type;
+}
+
+// Returns the sum of the new values.
+static double diffuse(const double* old, double* next) {
+  double sum = 0;
+  for (int x = 1; x <= cells[0]; x++)
+    for (int y = 1; y <= cells[1]; y++)
+      for (int z = 1; z <= cells[2]; z++)
+        sum += next[at(x, y, z)] = (old[at(x - 1, y, z)] + old[at(x + 1, y, z)] + old[at(x, y - 1, z)] +
+                                    old[at(x, y + 1, z)] + old[at(x, y, z - 1)] + old[at(x, y, z + 1)]) /
+                                   6;
+  return sum;
+}
+
+int main(int argc, char** argv) {
+  int rank, ranks, extents[3] = {0};
+  MPI_Comm grid;
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  MPI_Dims_create(ranks, 3, extents);
+  MPI_Cart_create(MPI_COMM_WORLD, 3, extents, (int[]){1, 1, 1}, 0, &grid);
+  for (int axis = 0; axis < 3; axis++) cells[axis] = width / extents[axis];
+
+  MPI_Datatype edges[6], margins[6];
+  int from[6], to[6];
+  for (int side = 0; side < 6; side++) {
+    int axis = side / 2, is_up = side % 2;
+    edges[side] = layer(axis, is_up ? cells[axis] : 1);
+    margins[side] = layer(axis, is_up ? 0 : cells[axis] + 1);
+    MPI_Cart_shift(grid, axis, is_up ? 1 : -1, &from[side], &to[side]);
+  }
+  size_t size = at(cells[0] + 2, 0, 0);
+  double* fields = malloc(2 * size * sizeof *fields);
+  for (size_t i = 0; i < 2 * size; i++) fields[i] = rank == 0;
+
+  double total = 0;
+  for (int step = 0; step < steps; step++) {
+    double* old = fields + step % 2 * size;
+    for (int side = 0; side < 6; side++)
+      MPI_Sendrecv(old, 1, edges[side], to[side], 0, old, 1, margins[side], from[side], 0, grid,
+                   MPI_STATUS_IGNORE);
+    double sum = diffuse(old, fields + (1 - step % 2) * size);
+    MPI_Allreduce(&sum, &total, 1, MPI_DOUBLE, MPI_SUM, grid);
+  }
+  if (rank == 0) printf("total after %d steps: %.0f\n", steps, total);
+
+  for (int side = 0; side < 6; side++) {
+    MPI_Type_free(&edges[side]);
+    MPI_Type_free(&margins[side]);
+  }
+  MPI_Comm_free(&grid);
+  free(fields);
+  MPI_Finalize();
+  return 0;
+}
