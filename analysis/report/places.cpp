@@ -26,7 +26,9 @@ std::string Place::context() const {
 }
 
 std::string Place::describe() const {
-  return frame(lead).file.empty() ? call : call + " at " + location() + in_brackets(context());
+  Frame own = frame(lead);
+  if (own.file.empty()) return call;
+  return call + " at " + location() + (has_only_a_name(own) ? " in " + own.function : "") + in_brackets(context());
 }
 
 std::string Place::brief() const {
@@ -36,7 +38,8 @@ std::string Place::brief() const {
 
 std::string Place::as_landmark() const {
   Frame own = frame(lead);
-  return own.line != 0 ? location() : has_only_a_name(own) ? call + " in " + own.function : describe();
+  if (own.line != 0) return location() + (lead == 0 ? in_brackets(context()) : "");
+  return has_only_a_name(own) ? call + " in " + own.function : describe();
 }
 
 std::string Place::as_work() const {

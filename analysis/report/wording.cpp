@@ -59,6 +59,8 @@ Diagnosis as_it_applies(Diagnosis diagnosis, PlaceId place, const Explanation& r
       diagnosis.advice = "Start them earlier, or compute more before waiting for them.";
     if (diagnosis.advice == bandwidth.advice)
       diagnosis.advice = "Send less data, or compute more before waiting for it.";
+    if (diagnosis.advice == contention.advice)
+      diagnosis.advice = "Send less at once, or compute more before waiting for it.";
   } else if (is_once && (diagnosis.advice == rounds.advice || diagnosis.advice == small_collectives.advice)) {
     diagnosis.advice = single_collective.advice;
   }
@@ -147,7 +149,7 @@ Finding finding_of(const Wait& wait, const Explanation& run, const Scenario& sce
       fmt::format("{} of the time is spent waiting in {} ", percent(share), wait.where.brief());
   Diagnosis diagnosis = diagnose_lateness(wait, run);
   if (wait.kind == WaitKind::contention) {
-    diagnosis = diagnose_contention(wait.link, run.traffic);
+    diagnosis = as_it_applies(diagnose_contention(wait.link, run.traffic), wait.place, run);
     text += "for messages that " + name_contention(wait.link, run, scenario);
   } else if (wait.kind == WaitKind::collective_rounds) {
     diagnosis = as_it_applies(rounds, wait.place, run);

@@ -57,7 +57,7 @@ class TimelineFrame {
     for (let row = (every - view.rankOf(0) % every) % every; row < view.rows; row += every) {
       const rank = view.rankOf(row);
       context.fillText(rank, MARGIN.left - 8, clamp(view.middleOf(rank), MARGIN.top + 6, MARGIN.top + view.height - 6), MARGIN.left - 8);
-      if (view.picked && row > 0 && view.rankOf(row - 1) !== rank - 1) context.fillRect(8, view.y(rank) - 2, MARGIN.left + view.width - 8, 1);
+      if (view.picked && row > 0 && view.rankOf(row - 1) !== rank - 1) context.fillRect(8, view.y(rank) - 1, MARGIN.left - 12, 1);
     }
     context.textAlign = 'left';
   }
