@@ -10,6 +10,7 @@
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/TargetParser/Triple.h>
 
 #include "pass/code_lines.h"
@@ -100,13 +101,21 @@ class CallerTracker {
     Value* capacity = builder_.getInt64(CallStack::capacity);
     if (is_tail_call(&call)) jump_if(builder_.CreateICmpUGE(depth_, capacity), call);
     builder_.SetInsertPoint(&call);
-    Value* place = builder_.CreateBinaryIntrinsic(Intrinsic::umin, depth_, capacity);
-    builder_.CreateStore(
-        lines_.line(location, function_),
-        builder_.CreateGEP(builder_.getPtrTy(), stack(), builder_.CreateAdd(place, builder_.getInt64(1))));
-    builder_.CreateStore(builder_.CreateAdd(depth_, builder_.getInt64(1)), stack());
+    Value* top = stack();
+    if (follows_last_call(call)) {
+      last_restore_->eraseFromParent();
+    } else {
+      Value* deeper = builder_.CreateAdd(depth_, builder_.getInt64(1));
+      builder_.CreateStore(deeper, top);
+      word_ =
+          builder_.CreateBinaryIntrinsic(Intrinsic::umin, deeper, builder_.getInt64(CallStack::capacity + 1));
+    }
+    builder_.CreateStore(lines_.line(location, function_),
+                         builder_.CreateGEP(builder_.getPtrTy(), top, word_));
     auto* invoke = dyn_cast<InvokeInst>(&call);
-    restore_depth(invoke != nullptr ? &*invoke->getNormalDest()->getFirstInsertionPt() : call.getNextNode());
+    StoreInst* restore = restore_depth(invoke != nullptr ? &*invoke->getNormalDest()->getFirstInsertionPt()
+                                                         : call.getNextNode());
+    last_restore_ = invoke == nullptr ? restore : nullptr;
   }
 
   // Where control arrives from deeper calls that have not returned.
@@ -124,22 +133,32 @@ class CallerTracker {
   Value* stack() { return thread_local_in(builder_, calls::call_stack_symbol, stack_type()); }
   Type* stack_type() { return ArrayType::get(builder_.getInt64Ty(), sizeof(CallStack) / sizeof(uint64_t)); }
 
+  // Nothing has read the stack since, so it can stay as deep.
+  bool follows_last_call(CallBase& call) const {
+    if (last_restore_ == nullptr || last_restore_->getParent() != call.getParent()) return false;
+    return none_of(
+        make_range(last_restore_->getIterator(), call.getIterator()),
+        [](const Instruction& between) { return isa<CallBase>(between) && !isa<IntrinsicInst>(between); });
+  }
+
   void read_depth() {
     if (depth_ != nullptr) return;
     builder_.SetInsertPoint(&*function_.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
     depth_ = builder_.CreateLoad(builder_.getInt64Ty(), stack(), "ticc.depth");
   }
 
-  void restore_depth(Instruction* before) {
+  StoreInst* restore_depth(Instruction* before) {
     read_depth();
     builder_.SetInsertPoint(before);
-    builder_.CreateStore(depth_, stack());
+    return builder_.CreateStore(depth_, stack());
   }
 
   Function& function_;
   CodeLines& lines_;
   IRBuilder<> builder_;
   Value* depth_ = nullptr;
+  Value* word_ = nullptr;  // Of the stack, where the last call put its line.
+  StoreInst* last_restore_ = nullptr;
 };
 
 }  // namespace

@@ -1,8 +1,8 @@
 // A sample is due whenever the thread's count has grown by some tens of thousands, and all that work goes to
 // the loop or function that notices. So the samples are the same in every run, and need no timer.
 //
-// Code looks where it stores the count, and after a long loop that stores none. A function with no loop and
-// no call is too short to look, and its work goes to its caller.
+// Code looks where a block first stores the count, and after a long loop that stores none. A function with no
+// loop and no call is too short to look, and its work goes to its caller.
 
 #include "pass/work_samples.h"
 
@@ -55,11 +55,11 @@ void sample_work(Function& function, AllocaInst& pending, ArrayRef<StoreInst*> f
 
   // All lines are found first, since splitting blocks outdates the loops.
   auto line_of = [&](const Loop* loop) { return lines.line(start_of(loop, function), function); };
-  SmallVector<Constant*> flush_lines;
+  MapVector<BasicBlock*, std::pair<StoreInst*, Constant*>> first_flushes;
   DenseSet<const Loop*> flushing = {nullptr};
-  for (const StoreInst* flush : flushes) {
+  for (StoreInst* flush : flushes) {
     const Loop* loop = loops.getLoopFor(flush->getParent());
-    flush_lines.push_back(line_of(loop));
+    first_flushes.insert({flush->getParent(), {flush, line_of(loop)}});
     while (flushing.insert(loop).second) loop = loop->getParentLoop();
   }
   MapVector<BasicBlock*, Constant*> exits;
@@ -79,7 +79,7 @@ void sample_work(Function& function, AllocaInst& pending, ArrayRef<StoreInst*> f
     Value* done = builder.CreateLoad(count, &pending);
     sample_if(builder, builder.CreateICmpUGT(done, builder.getInt64(long_loop)), line, done);
   }
-  for (auto [flush, line] : zip(flushes, flush_lines)) {
+  for (auto [flush, line] : make_second_range(first_flushes)) {
     builder.SetInsertPoint(flush->getNextNode());
     Value* due = builder.CreateLoad(count, thread_local_in(builder, calls::sample_due_symbol, count));
     sample_if(builder, builder.CreateICmpUGE(flush->getValueOperand(), due), line, builder.getInt64(0));
