@@ -10,17 +10,24 @@
 #include <unordered_map>
 
 #include "trace/text/forms.h"
+#include "trace/named_site.h"
 
 namespace ti::scale {
 namespace {
 
 std::string without_folders(const std::string& file) { return std::filesystem::path(file).filename(); }
 
-Site place_of(const Site* site) {
+Site place_of(const Site* site, std::string_view call) {
   Site place = site != nullptr ? *site : Site();
+  place.call = call;
   place.file = without_folders(place.file);
   for (Frame& caller : place.callers) caller.file = without_folders(caller.file);
   return place;
+}
+
+NamedSite to_name(const Site* site, std::string_view call) {
+  if (site == nullptr) return {std::string(call)};
+  return {std::string(call), site->file, site->line, site->function, site->callers};
 }
 
 bool is_uneven_alltoall(const Action& action) {
@@ -303,19 +310,27 @@ SiteId Sites::id_of(const Action& action, Rank ranks) {
   variant = variant << 1 | (action.has(flag::nonblocking) ? 1 : 0);
   auto [known, is_new] = by_address_.try_emplace({action.site, variant});
   if (!is_new) return known->second;
-  Site place = place_of(action.site);
+  Site place = place_of(action.site, call_name(action));
   known->second = by_place_.try_emplace({place, variant}, size()).first->second;
   if (known->second == size())
     entries_.push_back(
-        {action.site != nullptr ? definitions.intern(*action.site) : nullptr, name_of(action), action.kind});
+        {action.site != nullptr ? definitions.intern(*action.site) : nullptr, std::string(call_name(action)), action.kind});
   return known->second;
 }
 
-std::string name_of(const Action& action) {
-  Site place = place_of(action.site);
-  std::string name(call_name(action));
-  if (place.line == 0 && !place.function.empty()) return name + " in " + place.function;
-  return place.file.empty() ? name : name + " at " + place.location();
+void Sites::name_all() {
+  std::vector<NamedSite> named;
+  for (const Entry& entry : entries_) named.push_back(to_name(entry.site, entry.name));
+  choose_leads(named);
+  for (SiteId id = 0; id < size(); ++id) {
+    Entry& entry = entries_[id];
+    entry.name = names_[place_of(entry.site, entry.name)] = named[id].brief();
+  }
+}
+
+std::string Sites::name_of(const Action& action) const {
+  auto name = names_.find(place_of(action.site, call_name(action)));
+  return name != names_.end() ? name->second : to_name(action.site, call_name(action)).brief();
 }
 
 const Leg* Recording::partner_of(const Leg& leg, const Action& form) const {

@@ -20,12 +20,16 @@ class Sites {
  public:
   struct Entry {
     const Site* site = nullptr;
-    std::string name;
+    std::string name;  // Until name_all(), the call's alone.
     Kind kind = Kind::init;
     bool is_sparse = false;  // An MPI_Alltoallv that has data for a few neighbours only.
   };
 
   SiteId id_of(const Action& action, Rank ranks);
+  // Once all recordings are loaded, since a name tells a site from the others.
+  void name_all();
+  // "MPI_Send at solver.c:88 (via comm.c:9)"
+  std::string name_of(const Action& action) const;
   Entry& operator[](SiteId id) { return entries_[id]; }
   const Entry& operator[](SiteId id) const { return entries_[id]; }
   SiteId size() const { return static_cast<SiteId>(entries_.size()); }
@@ -34,6 +38,7 @@ class Sites {
 
  private:
   std::vector<Entry> entries_;
+  std::map<Site, std::string> names_;
   std::map<std::pair<Site, uint32_t>, SiteId> by_place_;
   std::map<std::pair<const Site*, uint32_t>, SiteId> by_address_;
 };
@@ -122,8 +127,6 @@ struct Recording {
   const Leg* partner_of(const Leg& leg, const Action& form) const;
 };
 
-// "MPI_Send at solver.c:88"
-std::string name_of(const Action& action);
 bool posts_request(const Action& action);
 
 // To be called with the largest recording, before any is loaded.

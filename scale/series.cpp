@@ -37,6 +37,7 @@ Series::Series(std::vector<Recording> unloaded, Warnings& warnings) : recordings
     if (!is_complete(recording.trace->info(), warnings))
       throw InputError(recording.name, 0, "the run did not finish; record it again, up to MPI_Finalize");
   }
+  sites_.name_all();
   refuse_strangers();
 }
 

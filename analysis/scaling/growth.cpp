@@ -7,14 +7,13 @@
 
 #include "replay/replay.h"
 #include "scale/laws/law.h"
-#include "scale/recording.h"
 
 namespace ti::scaling {
 namespace {
 
 class LineTimer final : public Observer {
  public:
-  explicit LineTimer(Rank ranks) : times{ranks}, began_(ranks) {}
+  LineTimer(Rank ranks, const scale::Sites& sites) : times{ranks}, sites_(sites), began_(ranks) {}
 
   void action_began(Rank rank, uint64_t /*index*/, const Action& /*action*/, double time) override {
     began_[rank] = time;
@@ -28,7 +27,7 @@ class LineTimer final : public Observer {
     }
     LineTimes::Line*& line = lines_[{action.site, call_name(action).data()}];
     if (line == nullptr) {
-      line = &times.lines[scale::name_of(action)];
+      line = &times.lines[sites_.name_of(action)];
       line->site = action.site != nullptr ? *action.site : Site();
       line->site.call = call_name(action);
     }
@@ -38,6 +37,7 @@ class LineTimer final : public Observer {
   LineTimes times;
 
  private:
+  const scale::Sites& sites_;
   std::vector<double> began_;
   std::map<std::pair<const Site*, const char*>, LineTimes::Line*> lines_;
 };
@@ -86,8 +86,8 @@ std::optional<double> crossing_of(const std::vector<LineTimes>& times, const std
 
 }  // namespace
 
-LineTimes time_lines(const Trace& trace, const Scenario& scenario, Warnings& warnings) {
-  LineTimer timer(trace.info().ranks);
+LineTimes time_lines(const Trace& trace, const scale::Sites& sites, const Scenario& scenario, Warnings& warnings) {
+  LineTimer timer(trace.info().ranks, sites);
   replay(trace, scenario, warnings, {.observer = &timer});
   return std::move(timer.times);
 }

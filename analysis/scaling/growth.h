@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "replay/scenario.h"
+#include "scale/recording.h"
 
 namespace ti::scaling {
 
@@ -21,7 +22,7 @@ struct LineTimes {
   std::map<std::string, Line> lines;  // By name.
 };
 
-LineTimes time_lines(const Trace& trace, const Scenario& scenario, Warnings& warnings);
+LineTimes time_lines(const Trace& trace, const scale::Sites& sites, const Scenario& scenario, Warnings& warnings);
 
 struct GrowingLine {
   std::string name;  // "MPI_Allreduce at cg.c:88"
