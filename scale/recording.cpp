@@ -9,8 +9,8 @@
 #include <set>
 #include <unordered_map>
 
-#include "trace/text/forms.h"
 #include "trace/named_site.h"
+#include "trace/text/forms.h"
 
 namespace ti::scale {
 namespace {
@@ -313,8 +313,8 @@ SiteId Sites::id_of(const Action& action, Rank ranks) {
   Site place = place_of(action.site, call_name(action));
   known->second = by_place_.try_emplace({place, variant}, size()).first->second;
   if (known->second == size())
-    entries_.push_back(
-        {action.site != nullptr ? definitions.intern(*action.site) : nullptr, std::string(call_name(action)), action.kind});
+    entries_.push_back({action.site != nullptr ? definitions.intern(*action.site) : nullptr,
+                        std::string(call_name(action)), action.kind});
   return known->second;
 }
 

@@ -28,7 +28,8 @@ std::string NamedSite::context() const {
 std::string NamedSite::describe() const {
   Frame own = frame(lead);
   if (own.file.empty()) return call;
-  return call + " at " + location() + (has_only_a_name(own) ? " in " + own.function : "") + in_brackets(context());
+  return call + " at " + location() + (has_only_a_name(own) ? " in " + own.function : "") +
+         in_brackets(context());
 }
 
 std::string NamedSite::brief() const {

@@ -8,7 +8,8 @@
 
 namespace ti {
 
-// An MPI call in the source, by way of certain callers. With the call "compute", a loop or function that does work.
+// An MPI call in the source, by way of certain callers. With the call "compute", a loop or function that does
+// work.
 struct NamedSite {
   std::string call;
   std::string file;

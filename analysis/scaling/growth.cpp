@@ -86,7 +86,8 @@ std::optional<double> crossing_of(const std::vector<LineTimes>& times, const std
 
 }  // namespace
 
-LineTimes time_lines(const Trace& trace, const scale::Sites& sites, const Scenario& scenario, Warnings& warnings) {
+LineTimes time_lines(const Trace& trace, const scale::Sites& sites, const Scenario& scenario,
+                     Warnings& warnings) {
   LineTimer timer(trace.info().ranks, sites);
   replay(trace, scenario, warnings, {.observer = &timer});
   return std::move(timer.times);

@@ -22,7 +22,8 @@ struct LineTimes {
   std::map<std::string, Line> lines;  // By name.
 };
 
-LineTimes time_lines(const Trace& trace, const scale::Sites& sites, const Scenario& scenario, Warnings& warnings);
+LineTimes time_lines(const Trace& trace, const scale::Sites& sites, const Scenario& scenario,
+                     Warnings& warnings);
 
 struct GrowingLine {
   std::string name;  // "MPI_Allreduce at cg.c:88"

@@ -251,8 +251,8 @@ Point Scaler::point_at(Rank ranks, Study& study, std::vector<LineTimes>& times) 
   double cut = std::min(1.0, brief_steps / static_cast<double>(std::max<int64_t>(trace.steps, 1)));
   if (static_cast<double>(prediction.messages) * cut > most_observed_messages) return point;
   scale::Scaled brief = scale_to(ranks, true);
-  LineTimes& lines = times.emplace_back(
-      time_lines(*brief.trace, series_.sites(), make_scenario(request_.scenario, trace, warnings_), warnings_));
+  LineTimes& lines = times.emplace_back(time_lines(
+      *brief.trace, series_.sites(), make_scenario(request_.scenario, trace, warnings_), warnings_));
   lines.compute = mean.compute;
   std::map<std::string, std::pair<double, double>> calls;
   std::vector<double> of_all = trace.calls();
@@ -282,7 +282,8 @@ Study Scaler::study() {
     if (model_ && model_->structure().base_grid().dimensions > 1)
       point.grid = model_->structure().layout.grids[i].text();
     if (study.is_comparable)
-      times.push_back(time_lines(trace, series_.sites(), make_scenario(request_.scenario, trace, warnings_), warnings_));
+      times.push_back(
+          time_lines(trace, series_.sites(), make_scenario(request_.scenario, trace, warnings_), warnings_));
   }
   Point baseline =
       study.is_comparable ? study.recordings[0] : point_at(recordings_.back()->rank_count(), study, times);

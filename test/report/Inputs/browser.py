@@ -44,8 +44,8 @@ class Browser:
     def value(self, expression):
         """Of JavaScript, once the page has drawn."""
         answer = self.send("script.evaluate", target={"context": self.context}, awaitPromise=True, expression=f"""
-            new Promise((drawn) => requestAnimationFrame(drawn)).then(async () => JSON.stringify([await ({expression})]))
-            """)
+            new Promise((drawn) => requestAnimationFrame(drawn))
+                .then(async () => JSON.stringify([await ({expression})]))""")
         assert answer["type"] == "success", (expression, answer["exceptionDetails"]["text"])
         return json.loads(answer["result"]["value"])[0]
 

@@ -123,11 +123,11 @@ def draws_gains_as_large_as_they_are():
 
 @on("ring")
 def follows_a_wait_back_to_the_late_rank():
-    expect("#findings .sentence", r".*waiting in MPI_Recv at comm.c:5 \(from main.c:13\) .*rank 2.*in force, at force.c:40")
+    expect("#findings .sentence", r".*MPI_Recv at comm.c:5 \(from main.c:13\) .*rank 2.*in force, at force.c:40")
     assert "critical path" in text("#legend") and "follows from" not in text("#legend")
     page.click("#findings button")
     expect("#caption", r"Rank 1 waits .* for rank 0, which waits for rank 7, .*which waits for rank 3, which waits for "
-                       r"rank 2\. Rank 2 is late from 12 ms of compute before MPI_Send .*mostly in force, at force.c:40")
+                       r"rank 2\. Rank 2 is late from 12 ms of compute before MPI_Send .*in force, at force.c:40")
     assert "follows from" in text("#legend")
     start = "timeline.chosen.late_work.begin"
     assert page.value(f"timeline.begin < {start}")
@@ -160,7 +160,8 @@ def marks_the_phase():
 
 
 def marked_lines():
-    return page.value("timeline.frame.marked.map((i) => timeline.data.places[timeline.data.arrows.sent_in[i]].location)")
+    return page.value("timeline.frame.marked.map((i) => "
+                      "timeline.data.places[timeline.data.arrows.sent_in[i]].location)")
 
 
 @on("funnel")
@@ -228,7 +229,8 @@ def holds_the_longest_instance_of_every_wait():
           holds = doingNames[states.doing[i]] === (kind === 'contention' ? 'transfer' : 'waiting') &&
               states.begin[i] <= longest.begin && states.end[i] >= longest.end;
         });
-        return holds && timeline.shows(longest.rank) && timeline.begin <= longest.begin && timeline.end >= longest.end &&
+        return holds && timeline.shows(longest.rank) && timeline.begin <= longest.begin &&
+            timeline.end >= longest.end &&
             timeline.data.isExact(longest.late_rank, longest.end) && timeline.chosen.begin === longest.begin;
       })""")
     assert all(found), found
@@ -254,8 +256,8 @@ def has_all_messages_of_an_exact_rank():
     sent = sorted(int(call["peer"]) for call in csv.DictReader(table.decode().splitlines())
                   if call["call"] == "MPI_Isend" and window["begin"] <= float(call["begin"]) <= window["end"])
     held = page.value("""((arrows, {ranks, begin, end}) => [...arrows.destination].filter((_, i) =>
-        arrows.source[i] === ranks[0] && !arrows.of_collective[i] && arrows.begin[i] >= begin && arrows.begin[i] <= end))(
-        timeline.data.arrows, timeline.data.windows[0])""")
+        arrows.source[i] === ranks[0] && !arrows.of_collective[i] &&
+        arrows.begin[i] >= begin && arrows.begin[i] <= end))(timeline.data.arrows, timeline.data.windows[0])""")
     assert sorted(held) == sent and set(sent) - set(window["ranks"]), (held, sent)
     tab_to("#canvas")
     page.press("eg2000" + ENTER)

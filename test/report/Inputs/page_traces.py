@@ -53,7 +53,8 @@ def library(rank):
             yield f"compute {int(1000 * dice.paretovariate(2))}"
             site = (f"at=liblammps.so.0+0x2b0b{line:02x} in=LAMMPS_NS::CommBrick::forward_comm "
                     f"from=liblammps.so.0+0x4a{line % 7}000:0:LAMMPS_NS::Verlet::run")
-            yield f"allreduce 1 0 0 {site}" if line % 20 == 0 else f"sendRecv 9000 {rank ^ 1} 9000 {rank ^ 1} 6 6 {site}"
+            call = "allreduce 1 0 0" if line % 20 == 0 else f"sendRecv 9000 {rank ^ 1} 9000 {rank ^ 1} 6 6"
+            yield f"{call} {site}"
 
 
 for each, count in (ring, 8), (funnel, 4), (chatter, 2), (library, 4):
