@@ -23,8 +23,9 @@ void alltoall_exchange(const Call& call, Schedule& schedule) {
 
 // Bruck, Ho, Kipnis, Upfal and Weathersby: a block moves 2^k ranks on if its distance has bit k.
 void alltoall_bruck(const Call& call, Schedule& schedule) {
-  // Finding a block takes as long as copying this many bytes.
+  // Finding a block takes as long as copying this many bytes, and so does making a round's datatype.
   constexpr int64_t cost_of_a_block = 200;
+  constexpr int64_t cost_of_a_datatype = 5000;
   auto move_blocks = [&](Rank blocks) {
     schedule.pack(blocks * cost_of_a_block);
     schedule.copy(call.bytes(blocks));
@@ -32,6 +33,7 @@ void alltoall_bruck(const Call& call, Schedule& schedule) {
   move_blocks(call.size);
   for (Rank bit = 1; bit < call.size; bit *= 2) {
     Rank blocks = call.size / (2 * bit) * bit + std::max(call.size % (2 * bit) - bit, 0);
+    schedule.pack(cost_of_a_datatype);
     move_blocks(blocks);
     schedule.sendrecv(call.after(bit), call.bytes(blocks), call.after(-bit));
     move_blocks(blocks);
