@@ -35,11 +35,13 @@ def main() -> int:
     arguments = parser.parse_args()
     prefix = arguments.prefix.resolve()
     mpirun = str(prefix / "bin/mpirun")
-    two_hosts = [str(HERE / "two-hosts"), arguments.rate, mpirun]
+    two_hosts = [str(HERE / "two-hosts"), arguments.rate, mpirun, str(arguments.ranks)]
     os.environ["PATH"] = f"{HERE.parents[1] / 'build/bin'}:{os.environ['PATH']}"
     os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1", OMPI_MCA_pml="ob1",
-                      OMPI_MCA_btl="self,vader", OMPI_MCA_mpi_yield_when_idle="1", PRTE_MCA_prte_if_include="lo,cable",
-                      PRTE_MCA_rmaps_default_mapping_policy=":oversubscribe", LD_LIBRARY_PATH=str(prefix / "lib"))
+                      OMPI_MCA_btl="self,vader", OMPI_MCA_mpi_yield_when_idle="1",
+                      PRTE_MCA_rmaps_default_mapping_policy=":oversubscribe", MPIR_CVAR_CH4_PROGRESS_THROTTLE="1",
+                      MPIR_CVAR_CH4_NETMOD="ofi", FI_PROVIDER="tcp",  # Over UCX's TCP, MPI_Finalize often hangs.
+                      LD_LIBRARY_PATH=str(prefix / "lib"))
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = (arguments.keep or pathlib.Path(scratch)).resolve()
@@ -50,14 +52,14 @@ def main() -> int:
         if not os.path.exists("trace"):
             run("ti", "record", "-o", "trace", "--", mpirun, "-n", str(2 * arguments.ranks), program)
         if not os.path.exists("platform.xml"):
-            print(run("ti", "calibrate", "--seconds", "10", "-o", "platform.xml", "--", *two_hosts, "1"), file=sys.stderr)
+            print(run("ti", "calibrate", "--seconds", "10", "-o", "platform.xml", "--", *two_hosts), file=sys.stderr)
         real: dict[tuple[str, str], list[float]] = {}
         for number in range(arguments.repeats):
             if not (log := pathlib.Path(f"real-{number}.txt")).exists():
-                log.write_text(run(*two_hosts, str(arguments.ranks), program))
+                log.write_text(run(*two_hosts, program))
             for phase, name, seconds in re.findall(r"phase (\d+) (\w+) (\S+)", log.read_text()):
                 real.setdefault((phase, name), []).append(float(seconds))
-        replay = ["ti", "replay", "trace", "--platform", "platform.xml", "--ranks-per-node", str(arguments.ranks), "--json"]
+        replay = ["ti", "replay", "trace", "--platform", "platform.xml", "--json"]
         errors = []
         print("| phase | real (s) | predicted (s) | error |")
         for (phase, name), times in real.items():
