@@ -3,6 +3,7 @@
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { bytes = 2000000, medium = 400000, floats = bytes / sizeof(float) };
 
@@ -10,10 +11,17 @@ static int rank, ranks, root;
 static char *in, *out;
 static volatile double sink;
 
-// One rank of each half computes, so that two cores are enough.
+// Only the first and the last rank compute, and the others wait asleep, so that two cores are enough.
+static int computes(void) { return rank == 0 || rank == ranks - 1; }
+
+static void wait_for(MPI_Request* request) {
+  for (int done = computes(); !done; usleep(2000)) MPI_Test(request, &done, MPI_STATUS_IGNORE);
+  MPI_Wait(request, MPI_STATUS_IGNORE);
+}
+
 static void compute(void) {
   double x = rank;
-  for (int i = 0; i < 60000000 && rank % (ranks / 2) == 0; i++) x = x * 0.999 + 1;
+  for (int i = 0; i < 60000000 && computes(); i++) x = x * 0.999 + 1;
   sink = x;
 }
 
@@ -29,17 +37,17 @@ static void allgather(void) {
 
 static void overlapped_send(void) {
   MPI_Request request = MPI_REQUEST_NULL;
-  if (rank == 0) MPI_Isend(in, bytes, MPI_BYTE, ranks / 2, 0, MPI_COMM_WORLD, &request);
-  if (rank == ranks / 2) MPI_Irecv(in, bytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD, &request);
+  if (rank == 0) MPI_Isend(in, bytes, MPI_BYTE, ranks - 1, 0, MPI_COMM_WORLD, &request);
+  if (rank == ranks - 1) MPI_Irecv(in, bytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD, &request);
   compute();
-  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  wait_for(&request);
 }
 
 static void overlapped_ibcast(void) {
   MPI_Request request;
   MPI_Ibcast(in, medium, MPI_BYTE, 0, MPI_COMM_WORLD, &request);
   compute();
-  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  wait_for(&request);
 }
 
 int main(int argc, char** argv) {
@@ -61,7 +69,9 @@ int main(int argc, char** argv) {
     MPI_Pcontrol(phase + 1);
     double start = MPI_Wtime();
     for (int step = 0; step < 4; step++) phases[phase].run();
-    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Request all_done;
+    MPI_Ibarrier(MPI_COMM_WORLD, &all_done);
+    wait_for(&all_done);
     if (rank == 0) printf("phase %d %s %g\n", phase + 1, phases[phase].name, MPI_Wtime() - start);
     MPI_Pcontrol(0);
   }
