@@ -82,6 +82,11 @@ int measure_path(const char* path, const Pair* pair, double seconds) {
   int size_count = choose_sizes(pair, eager_limit, seconds / 1000, sizes);
   Cell cells[most_cells];
   int count = list_cells(sizes, size_count, eager_limit, cells);
+  // On a slow link, a socket's buffer holds more than any of those sizes.
+  int largest = sizes[size_count - 1];
+  double beyond =
+      fmin(largest * seconds / 50 / agreed(pair, ping_pong(pair, largest, 1)), largest_message / 2.0);
+  if (beyond > largest) cells[count++] = (Cell){"after-send", after_send, (int)beyond};
   for (int i = 0; i < count; ++i)
     cells[i].repetitions = repetitions_for(pair, &cells[i], 0.7 * seconds / (count * rounds));
 
@@ -96,7 +101,6 @@ int measure_path(const char* path, const Pair* pair, double seconds) {
     }
   }
   // Two rendezvous in opposite directions can hold each other up, so an eager size is the better test.
-  int largest = sizes[size_count - 1];
   return eager_limit >= 16 << 10 && eager_limit < largest ? eager_limit : largest;
 }
 

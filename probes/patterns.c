@@ -161,6 +161,18 @@ double interrupted(const Pair* pair, int bytes, int repetitions) {
   return total / repetitions;
 }
 
+double after_send(const Pair* pair, int bytes, int repetitions) {
+  if (!pair->leads) return echo(pair, bytes, 0, repetitions);
+  double total = 0;
+  for (int i = 0; i < repetitions; ++i) {
+    send_data(pair, bytes);
+    double start = MPI_Wtime();
+    receive_data(pair, 0);
+    total += MPI_Wtime() - start;
+  }
+  return total / repetitions;
+}
+
 double receiver_away(const Pair* pair, int bytes, int repetitions) {
   double pause = 3 * round_trips(pair, bytes, 0, 1);
   if (!pair->leads) return echo(pair, 0, bytes, repetitions);

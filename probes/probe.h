@@ -38,6 +38,8 @@ double interrupted(const Pair* pair, int bytes, int repetitions);
 // What is left of a message's time when its receiver, or its sender, comes back to MPI after a long rest.
 double receiver_away(const Pair* pair, int bytes, int repetitions);
 double sender_away(const Pair* pair, int bytes, int repetitions);
+// What is left of a message's time when its MPI_Send returns.
+double after_send(const Pair* pair, int bytes, int repetitions);
 int train_length(int bytes);
 
 // The largest message whose send completes before its receive is posted; -1 if there is none.

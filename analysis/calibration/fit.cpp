@@ -188,6 +188,8 @@ double send_buffer(const PathMeasurements& path, double bandwidth) {
     if (timing.seconds() < early_share * whole)
       most = std::max(most, std::min((whole - timing.seconds()) * bandwidth, static_cast<double>(bytes)));
   }
+  for (const auto& [bytes, left] : path.after_send)
+    most = std::max(most, std::min(left.seconds() * bandwidth, static_cast<double>(bytes)));
   return median(shares) < early_share ? most : 0;
 }
 

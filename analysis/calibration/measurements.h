@@ -40,6 +40,7 @@ struct PathMeasurements {
   Curve answered;
   Curve answered_after_rest;
   Curve interrupted;
+  Curve after_send;
   Curve receiver_away;
   Curve sender_away;
   Curve crowd;

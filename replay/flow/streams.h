@@ -95,8 +95,11 @@ class Streams {
     std::vector<Post*> unread;  // Matched requests that it has yet to answer.
   };
 
+  // A request right behind a message's last bytes is read with them.
   void answer_if_attended(Post* send) {
-    if (model_.is_attended_by(send->destination, send, 0)) answer(send);
+    double last_read = receivers_[send->destination].last_blocked + model_.settings.precision;
+    if (last_read >= streams_.at(send).asked_at || model_.is_attended_by(send->destination, send, 0))
+      answer(send);
   }
 
   void answer(Post* send) {

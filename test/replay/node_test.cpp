@@ -129,6 +129,16 @@ TEST(Progress, ARendezvousWaitsForTheRanksThatDriveIt) {
   }
 }
 
+TEST(Progress, ARequestBehindTheLastDataIsAnsweredBeforeTheNextCompute) {
+  MemoryTrace trace(2);
+  for (int step = 0; step < 2; ++step) {
+    program(trace, 0, {immediate(send(1, 2 * megabyte), 0), compute(5e-3), wait(0)});
+    program(trace, 1, {immediate(recv(0, 2 * megabyte), 0), compute(5e-3), wait(0)});
+  }
+  // The sender gains the buffer's millisecond on its second step, and need not wait for the receiver.
+  EXPECT_NEAR(milliseconds(trace, cluster({"ti/send-buffer:1MB"})), 13, 0.01);
+}
+
 TEST(Progress, PollsKeepARendezvousMoving) {
   MemoryTrace trace(2);
   program(trace, 0, {send(1, 2 * megabyte)});
