@@ -1,4 +1,4 @@
-"""The published measurements of each machine: the files that its platform is fitted to, and the collectives to predict."""
+"""Each machine's published measurements: the files that its platform is fitted to, and the collectives to predict."""
 
 import csv
 import dataclasses
@@ -28,7 +28,8 @@ class Machine:
 
 def rows(path: pathlib.Path, column: int) -> dict[int, float]:
     """The seconds by size. An empty collective does nothing, and is left out."""
-    table = (line.split() for line in path.read_text().splitlines() if re.fullmatch(r"\s*[1-9]\d*(\s+[\d.]+)+\s*", line))
+    lines = path.read_text().splitlines()
+    table = (line.split() for line in lines if re.fullmatch(r"\s*[1-9]\d*(\s+[\d.]+)+\s*", line))
     return {int(words[0]): float(words[column]) * 1e-6 for words in table}
 
 
@@ -67,7 +68,8 @@ def google(data: pathlib.Path) -> Machine:
     for path in folder.glob("size*/osu/*.out"):
         nodes = re.search(r'"type": "node", "count": (\d+)', text := path.read_text())
         if nodes and "Allreduce" in text:
-            points += [(Case("allreduce", 56 * int(nodes[1]), size), seconds) for size, seconds in rows(path, 1).items()]
+            ranks = 56 * int(nodes[1])
+            points += [(Case("allreduce", ranks, size), seconds) for size, seconds in rows(path, 1).items()]
     tables = [name for name in files(folder, "size*/osu/osu-2-*.out") if rows(pathlib.Path(name), 1)]
     return Machine("Google c2d", ["--from", *tables, "--cores", "56"], ["--profile", "openmpi"], medians(points))
 
@@ -80,7 +82,8 @@ def archer2(data: pathlib.Path) -> Machine:
         runs = []
         for path in sorted(folder.glob(pattern)):
             if name := re.match(r"(?:imb|osu)_(allreduce|allgather|alltoall)_(\d+)nodes", path.name.lower()):
-                runs += [(Case(name[1], 128 * int(name[2]), size), seconds) for size, seconds in rows(path, column).items()]
+                ranks = 128 * int(name[2])
+                runs += [(Case(name[1], ranks, size), seconds) for size, seconds in rows(path, column).items()]
         points += medians(runs)
     tables = files(folder / "gpl-2020", "imb-pingpong/IMB_*.out", "imb/IMB_Sendrecv_*.out")
     return Machine("ARCHER2", ["--from", *tables, "--cores", "128", "--cards", "2", "--transport", "ofi"],

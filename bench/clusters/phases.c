@@ -75,6 +75,7 @@ int main(int argc, char** argv) {
     if (rank == 0) printf("phase %d %s %g\n", phase + 1, phases[phase].name, MPI_Wtime() - start);
     MPI_Pcontrol(0);
   }
+  if (rank == 0) puts("done");
   fflush(stdout);
   MPI_Finalize();
 }

@@ -100,10 +100,11 @@ def plot(results: list[Result], path: pathlib.Path) -> None:
     axes.plot(ends, ends, color="0.6", linewidth=0.8)
     for machine in reversed(dict.fromkeys(result.machine for result in results)):
         own = [result for result in results if result.machine == machine]
-        axes.plot([result.measured for result in own], [result.predicted for result in own], ".", markersize=4, label=machine)
+        axes.plot([result.measured for result in own], [result.predicted for result in own], ".",
+                  markersize=4, label=machine)
     axes.set(xscale="log", yscale="log", xlim=ends, ylim=ends, xlabel="measured time (s)", ylabel="predicted time (s)")
     axes.legend()
-    figure.savefig(path, metadata={"Date": None})
+    figure.savefig(path, metadata={"Date": None, "Creator": None})
 
 
 def main() -> int:
@@ -111,12 +112,12 @@ def main() -> int:
     parser.add_argument("data", type=pathlib.Path, metavar="DATA")
     parser.add_argument("--machines", default="", help="only those whose name matches this pattern")
     parser.add_argument("--most-ranks", type=int, default=16384)
-    parser.add_argument("--most-dense-ranks", type=int, default=1024,
+    parser.add_argument("--most-dense-ranks", type=int, default=512,
                         help="the same for ARCHER2's allgather and alltoall, whose messages go with the ranks' square")
     parser.add_argument("--series", action="store_true", help="also print each ratio of predicted to measured time")
     parser.add_argument("--plot", type=pathlib.Path, help="write an SVG of predicted against measured time")
     parser.add_argument("--ti", default=str(ROOT / "build/bin/ti"))
-    parser.add_argument("--replay-options", default="", help="more for ti replay, as in --replay-options='--model loggp'")
+    parser.add_argument("--replay-options", default="", help="as in --replay-options='--model loggp'")
     arguments = parser.parse_args()
 
     results = []
@@ -124,7 +125,8 @@ def main() -> int:
         for machine in all_machines(arguments.data, pathlib.Path(scratch)):
             dense = arguments.most_dense_ranks if machine.name == "ARCHER2" else arguments.most_ranks
             machine.points = [(case, seconds) for case, seconds in machine.points
-                              if case.ranks <= min(arguments.most_ranks, case.ranks if case.collective == "allreduce" else dense)]
+                              if case.ranks <= arguments.most_ranks
+                              and (case.collective == "allreduce" or case.ranks <= dense)]
             if machine.points and re.search(arguments.machines, machine.name):
                 results += judge(machine, arguments.ti, pathlib.Path(scratch), arguments.replay_options.split())
     if not results:

@@ -5,6 +5,7 @@ The program is recorded on one host, and the platform is calibrated on the two. 
 """
 
 import argparse
+import itertools
 import json
 import os
 import pathlib
@@ -25,22 +26,33 @@ def run(*command: str) -> str:
     return done.stdout
 
 
+def run_for_real(command: list[str]) -> str:
+    """Over TCP, MPICH often hangs in MPI_Finalize, by when it has printed its times."""
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True) as job:
+        assert job.stdout is not None
+        output = "".join(itertools.takewhile(lambda line: line != "done\n", job.stdout))
+        job.kill()
+    if "phase" not in output:
+        sys.exit(f"{' '.join(command)} failed:\n{output}")
+    return output
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefix", type=pathlib.Path, help="of Open MPI 5 or MPICH: it has bin/mpirun, include and lib")
     parser.add_argument("--ranks", type=int, default=4, help="on each host")
+    parser.add_argument("--calibrated-ranks", type=int, help="likewise, if fewer: with more than 1, MPICH may hang")
     parser.add_argument("--rate", default="100mbit")
     parser.add_argument("--repeats", type=int, default=3, help="real runs, of which the median counts")
     parser.add_argument("--keep", type=pathlib.Path, help="a folder of measurements, for later runs")
     arguments = parser.parse_args()
     prefix = arguments.prefix.resolve()
     mpirun = str(prefix / "bin/mpirun")
-    two_hosts = [str(HERE / "two-hosts"), arguments.rate, mpirun, str(arguments.ranks)]
+    two_hosts = [str(HERE / "two-hosts"), arguments.rate, mpirun]
     os.environ["PATH"] = f"{HERE.parents[1] / 'build/bin'}:{os.environ['PATH']}"
     os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1", OMPI_MCA_pml="ob1",
                       OMPI_MCA_btl="self,vader", OMPI_MCA_mpi_yield_when_idle="1",
                       PRTE_MCA_rmaps_default_mapping_policy=":oversubscribe", MPIR_CVAR_CH4_PROGRESS_THROTTLE="1",
-                      MPIR_CVAR_CH4_NETMOD="ofi", FI_PROVIDER="tcp",  # Over UCX's TCP, MPI_Finalize often hangs.
                       LD_LIBRARY_PATH=str(prefix / "lib"))
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -48,18 +60,21 @@ def main() -> int:
         folder.mkdir(exist_ok=True)
         os.chdir(folder)
         program = str(folder / "phases")
-        run("cc", "-O2", "-I", str(prefix / "include"), str(HERE / "phases.c"), "-L", str(prefix / "lib"), "-lmpi", "-o", program)
+        run("cc", "-O2", "-I", str(prefix / "include"), str(HERE / "phases.c"), "-L", str(prefix / "lib"), "-lmpi",
+            "-o", program)
         if not os.path.exists("trace"):
             run("ti", "record", "-o", "trace", "--", mpirun, "-n", str(2 * arguments.ranks), program)
         if not os.path.exists("platform.xml"):
-            print(run("ti", "calibrate", "--seconds", "10", "-o", "platform.xml", "--", *two_hosts), file=sys.stderr)
+            print(run("ti", "calibrate", "--seconds", "10", "-o", "platform.xml", "--", *two_hosts,
+                      str(arguments.calibrated_ranks or arguments.ranks)), file=sys.stderr)
         real: dict[tuple[str, str], list[float]] = {}
         for number in range(arguments.repeats):
             if not (log := pathlib.Path(f"real-{number}.txt")).exists():
-                log.write_text(run(*two_hosts, program))
+                log.write_text(run_for_real([*two_hosts, str(arguments.ranks), program]))
             for phase, name, seconds in re.findall(r"phase (\d+) (\w+) (\S+)", log.read_text()):
                 real.setdefault((phase, name), []).append(float(seconds))
-        replay = ["ti", "replay", "trace", "--platform", "platform.xml", "--json"]
+        replay = ["ti", "replay", "trace", "--platform", "platform.xml", "--ranks-per-node", str(arguments.ranks),
+                  "--json"]
         errors = []
         print("| phase | real (s) | predicted (s) | error |")
         for (phase, name), times in real.items():
