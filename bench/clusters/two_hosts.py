@@ -81,8 +81,9 @@ def main() -> int:
             predicted = json.loads(run(*replay, "--phase", phase))["simulated_time"]
             errors.append(predicted / statistics.median(times) - 1)
             print(f"| {name} | {statistics.median(times):.2f} | {predicted:.2f} | {errors[-1]:+.0%} |")
-    print(f"The worst error is {max(map(abs, errors)):.0%}, and the target {TARGET:.0%}.")
-    return int(max(map(abs, errors)) > TARGET)
+    worst = max(abs(error) for error in errors)
+    print(f"The worst error is {worst:.0%}, and the target {TARGET:.0%}.")
+    return int(worst > TARGET)
 
 
 if __name__ == "__main__":
