@@ -105,6 +105,7 @@ void Amounts::fit_compute(bool steps_differ) {
   struct Stretch {
     Tracked work;
     Tracked timed;
+    Levels clock;  // Of the counted part.
     double counted = 0;
     double ranks = 0;
     SiteId site = 0;
@@ -153,12 +154,15 @@ void Amounts::fit_compute(bool steps_differ) {
         stretch.timed.levels.add(i, rank_class, effort.timed, is_by_visit ? count : 1);
         total.work += effort.work;
         total.timed += effort.timed;
+        stretch.clock.add(i, rank_class, effort.counted, is_by_visit ? count : 1);
         if (!are_totals_alike) {
           all.work.levels.add(i, add_to_hash(rank_class, key), effort.work, is_by_visit ? count : 1);
           all.timed.levels.add(i, add_to_hash(rank_class, key), effort.timed, is_by_visit ? count : 1);
         }
         if (!is_base) continue;
         ++stretch.ranks;
+        stretch.work.in_base += effort.work;
+        all.work.in_base += effort.work;
         stretch.counted += effort.counted;
         stretch.timed.in_base += effort.timed;
         all.counted += effort.counted;
@@ -200,6 +204,12 @@ void Amounts::fit_compute(bool steps_differ) {
     if (stretch.timed.in_base < brief * (all.timed.in_base + all.counted) &&
         timed_.back().error() > time_noise)
       timed_.back() = law_of_time;
+    // Page faults and the like take time that no count shows.
+    constexpr double far_slower = 50;
+    std::optional<Law>& clock = clocks_.emplace_back();
+    if (stretch.counted * all.work.in_base > far_slower * stretch.work.in_base * all.counted)
+      if (Law law = fit(stretch.clock.samples(structure_.settings), {time_noise}); law.growth().empty())
+        clock = law;
     doubt.add(stretch.site, stretch.counted, work_.back().error());
     doubt.add(stretch.site, stretch.timed.in_base, timed_.back().error());
   }
@@ -338,14 +348,16 @@ Amounts::Factors Amounts::at(const Setting& setting) const {
   for (const Law& law : work_) factors.work.push_back(law.anchored_at(setting));
   // No one reading of the clock is better than the fit of them all.
   for (const Law& law : timed_) factors.timed.push_back(law.at(setting));
+  for (size_t i = 0; i < clocks_.size(); ++i)
+    factors.counted.push_back(clocks_[i] ? clocks_[i]->at(setting) : factors.work[i]);
   for (const Law& law : bytes_) factors.bytes.push_back(law.anchored_at(setting));
   add_means(factors);
   return factors;
 }
 
 Amounts::Factors Amounts::unchanged() const {
-  Factors factors{std::vector<Estimate>(work_.size()), std::vector<Estimate>(timed_.size()),
-                  std::vector<Estimate>(bytes_.size())};
+  Factors factors{std::vector<Estimate>(work_.size()), std::vector<Estimate>(work_.size()),
+                  std::vector<Estimate>(timed_.size()), std::vector<Estimate>(bytes_.size())};
   add_means(factors);
   return factors;
 }

@@ -19,6 +19,7 @@ class Amounts {
   // Against the base.
   struct Factors {
     std::vector<Estimate> work;
+    std::vector<Estimate> counted;  // Its time.
     std::vector<Estimate> timed;
     std::vector<Estimate> bytes;
     std::map<EndId, double> mean_bytes;  // By exchange.
@@ -70,6 +71,7 @@ class Amounts {
   std::vector<std::vector<SentLeg>> legs_;        // By its rank and leg.
   std::map<EndId, Exchange> exchanges_;
   std::vector<Law> work_;
+  std::vector<std::optional<Law>> clocks_;  // Where the time of counted work does not follow it.
   std::vector<Law> timed_;
   std::vector<Law> bytes_;
 };

@@ -47,7 +47,7 @@ Script::Script(const Plan& plan, Rank donor_rank, const std::vector<Rank>& turns
   for (const Visit& visit : visits.order) {
     const Call& call = own.calls[visit.call];
     uint32_t stretch = plan.amounts.stretch_before(donor, visit.call);
-    add_to(compute, call.before.counted, plan.factors.work[stretch]);
+    add_to(compute, call.before.counted, plan.factors.counted[stretch]);
     add_to(compute, call.before.timed, plan.factors.timed[stretch]);
     uint64_t hash = add_to_hash(add_to_hash(add_to_hash(0, call.site), visit.turn), visit.request);
     bool is_message = false;
@@ -109,9 +109,10 @@ uint32_t Script::family_of(uint32_t call) const {
 Effort Script::effort_before(uint32_t call) const {
   const Effort& effort = own.calls[call].before;
   uint32_t stretch = plan_.amounts.stretch_before(donor, call);
-  double factor = plan_.factors.work[stretch].value;
-  return {effort.counted * factor / plan_.speedup, effort.timed * plan_.factors.timed[stretch].value,
-          effort.work * factor, effort.sleep + (is_carried_over(call) ? plan_.pause : 0)};
+  const Amounts::Factors& factors = plan_.factors;
+  return {effort.counted * factors.counted[stretch].value / plan_.speedup,
+          effort.timed * factors.timed[stretch].value, effort.work * factors.work[stretch].value,
+          effort.sleep + (is_carried_over(call) ? plan_.pause : 0)};
 }
 
 // Unless it `is_exact`, without what chance or a step's number decides: tags, and who answered first.

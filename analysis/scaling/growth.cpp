@@ -76,9 +76,10 @@ std::optional<double> crossing_of(const std::vector<LineTimes>& times, const std
     ratios.emplace_back(setting.grid.ranks(),
                         law.anchored_at(setting).value / compute.anchored_at(setting).value);
   }
-  for (size_t i = 1; i < ratios.size(); ++i) {
+  // The last time, as a noisy recording may cross and come back.
+  for (size_t i = ratios.size() - 1; i > 0 && ratios[i].second >= 1; --i) {
     auto [ranks, ratio] = ratios[i - 1];
-    if (ratio > 0 && ratio < 1 && ratios[i].second >= 1)
+    if (ratio > 0 && ratio < 1)
       return ranks * std::pow(ratios[i].first / ranks, -std::log(ratio) / std::log(ratios[i].second / ratio));
   }
   return std::nullopt;

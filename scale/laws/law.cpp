@@ -11,6 +11,8 @@ namespace {
 
 // A second factor must earn its place, and a formula within this ratio of the best is its rival.
 constexpr double oddity_of_two_terms = 2;
+constexpr double oddity_of_chance = 1.5;
+constexpr double oddity_of_unseen_rise = 4;
 constexpr double rivalry = 1.6;
 
 std::vector<Term> terms_for(const std::vector<Sample>& samples, const Prior& prior) {
@@ -63,6 +65,7 @@ class Search {
       for (Eigen::Index term = 0; term < columns_.cols(); ++term)
         columns_(i, term) = terms_[term].at(samples[i].setting);
     }
+    rises_ = count > 1 && values_[count - 1] > values_[count - 2] * (1 + noise_);
     scales_ = values_.cwiseMax(std::max(1e-4 * values_.maxCoeff(), 1e-300));
   }
 
@@ -101,17 +104,23 @@ class Search {
     return (std::pow(sum, power) - values_[i]) / scales_[i];
   }
 
+  bool grows(int term) const {
+    const Term& of = terms_[term];
+    return of.power > 0 || of.power_of_extents > 0 || (of.power == 0 && of.has_logarithm);
+  }
+
   // A negative part must fade as the ranks grow, as in p - 1 and 1 - 1/p.
   bool stays_positive(std::array<int, 2> chosen, const Eigen::Vector2d& factors) const {
     if (factors.minCoeff() >= 0) return true;
-    auto term = columns_.col(chosen[1]);
-    bool grows = term[term.size() - 1] > term[0];
-    return chosen[0] == 0 && terms_[chosen[1]].power_of_size == 0 && factors[grows ? 1 : 0] > 0;
+    return chosen[0] == 0 && terms_[chosen[1]].power_of_size == 0 && factors[grows(chosen[1]) ? 1 : 0] > 0;
   }
 
   void consider(std::array<int, 2> chosen, int power, double oddity) {
     int count = chosen[0] == chosen[1] ? 1 : 2;
     oddity *= terms_[chosen[0]].oddity * (count == 2 ? terms_[chosen[1]].oddity : 1);
+    // Among so many pairs, some fit a few samples by chance. Above all, a rise needs to have been seen.
+    if (count == 2 && chosen[0] != 0 && values_.size() <= 3) oddity *= oddity_of_chance;
+    if (!rises_ && count == 2 && (grows(chosen[0]) || grows(chosen[1]))) oddity *= oddity_of_unseen_rise;
     if (noise_ * oddity > rivalry * least_ || values_.size() < count) return;
     if (values_.size() == 1 && chosen[0] != 0) return;
     Eigen::Vector2d factors = fit(chosen, power, -1);
@@ -132,6 +141,7 @@ class Search {
   }
 
   double noise_;
+  bool rises_ = false;  // Up to the last sample.
   std::vector<Term> terms_;
   Eigen::VectorXd values_;
   Eigen::VectorXd scales_;
