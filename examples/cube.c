@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { width = 240, steps = 10 };
+enum { width = 192, steps = 10 };
 
 static int cells[3];
 

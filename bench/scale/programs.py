@@ -52,7 +52,7 @@ def own_programs() -> list[Program]:
 
 
 def lulesh(source: pathlib.Path) -> list[Program]:
-    return [Program("lulesh", [8, 27, 64], 216, builder(source, "ticxx -O2 -DUSE_MPI=1 lulesh*.cc -o app"),
+    return [Program("lulesh", [1, 8, 27], 64, builder(source, "ticxx -O2 -DUSE_MPI=1 lulesh*.cc -o app"),
                     lambda ranks: "-s 8 -i 10 -q")]
 
 
@@ -66,7 +66,7 @@ def comd(source: pathlib.Path) -> list[Program]:
 
 
 def hpcg(source: pathlib.Path) -> list[Program]:
-    command = "cat src/*.cpp > all.cpp && ticxx -O2 -DHPCG_NO_OPENMP -Isrc all.cpp -o app"
+    command = "ticxx -O2 -DHPCG_NO_OPENMP -Isrc src/*.cpp -o app"
     return [Program("hpcg", [8, 18, 27], 64, builder(source, command), lambda ranks: "--nx=16 --ny=16 --nz=16 --rt=0")]
 
 
