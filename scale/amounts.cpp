@@ -348,8 +348,11 @@ Amounts::Factors Amounts::at(const Setting& setting) const {
   for (const Law& law : work_) factors.work.push_back(law.anchored_at(setting));
   // No one reading of the clock is better than the fit of them all.
   for (const Law& law : timed_) factors.timed.push_back(law.at(setting));
-  for (size_t i = 0; i < clocks_.size(); ++i)
-    factors.counted.push_back(clocks_[i] ? clocks_[i]->at(setting) : factors.work[i]);
+  for (size_t i = 0; i < clocks_.size(); ++i) {
+    Estimate& time = factors.counted.emplace_back(clocks_[i] ? clocks_[i]->at(setting) : factors.work[i]);
+    // A rise that the counts do not share is that of crowded cores.
+    time.high = std::min(time.high, std::max({time.value, factors.work[i].high, 1.0}));
+  }
   for (const Law& law : bytes_) factors.bytes.push_back(law.anchored_at(setting));
   add_means(factors);
   return factors;

@@ -13,6 +13,31 @@ namespace {
 constexpr double cost_of_no_rule = 12;
 constexpr double same_cost = 1e-6;
 
+// Of the pairs of ranks that lie in a direction which some rank uses, the share that use it too.
+struct Coverage {
+  int directions = 0;
+  double used = 0;
+  double used_alike = 0;  // With as many calls.
+};
+
+Coverage coverage_of(const EndPeers& end, const Grid& grid) {
+  std::map<Coordinates, size_t> usual_calls;
+  double uses = 0;
+  double usual_uses = 0;
+  for (const EndPeers::OfRank& own : end.ranks)
+    for (size_t i = 0; i < own.peers.size(); ++i, ++uses) {
+      Coordinates offset = grid.offset_between(own.rank, own.peers[i], 0);
+      usual_uses += usual_calls.try_emplace(offset, own.calls[i]).first->second == own.calls[i] ? 1 : 0;
+    }
+  double possible_uses = 0;
+  for (const auto& [offset, calls] : usual_calls) {
+    double pairs = 1;
+    for (int axis = 0; axis < grid.dimensions; ++axis) pairs *= grid.extents[axis] - std::abs(offset[axis]);
+    possible_uses += pairs;
+  }
+  return {static_cast<int>(usual_calls.size()), uses / possible_uses, usual_uses / possible_uses};
+}
+
 class GridCosts {
  public:
   GridCosts(const Recording& recording, const std::vector<EndPeers>& peers)
@@ -37,7 +62,10 @@ class GridCosts {
     if (steps <= 1 ||
         std::ranges::any_of(lists, [&](const PeerList& list) { return end.follows(list, grid); }))
       return 1;
-    return end.is_stencil(grid) ? std::min(std::log2(1 + steps), cost_of_no_rule) : cost_of_no_rule;
+    if (!end.is_stencil(grid)) return cost_of_no_rule;
+    // On short axes all offsets are short in any order of the axes, but only the right one has no gaps.
+    constexpr double cost_of_gaps = 0.2;
+    return std::min(std::log2(1 + steps) + cost_of_gaps * (1 - coverage_of(end, grid).used), cost_of_no_rule);
   }
 
   double measure(const Grid& grid) const {
@@ -140,26 +168,13 @@ Rank reach_of(const std::map<Coordinates, Rank>& offsets) {
 
 bool EndPeers::is_stencil(const Grid& grid) const {
   constexpr Rank longest_reach = 8;
-  std::map<Coordinates, size_t> usual_calls;
-  double uses = 0;
-  double usual_uses = 0;
-  for (const OfRank& own : ranks)
-    for (size_t i = 0; i < own.peers.size(); ++i, ++uses) {
-      Coordinates offset = grid.offset_between(own.rank, own.peers[i], 0);
-      usual_uses += usual_calls.try_emplace(offset, own.calls[i]).first->second == own.calls[i] ? 1 : 0;
-    }
-  double possible_uses = 0;
-  for (const auto& [offset, calls] : usual_calls) {
-    double pairs = 1;
-    for (int axis = 0; axis < grid.dimensions; ++axis) pairs *= grid.extents[axis] - std::abs(offset[axis]);
-    possible_uses += pairs;
-  }
-  // A few directions may be those of an edge, or of every other rank.
-  Rank reach = reach_of(offsets(grid, grid.all_axes()));
-  if (std::ssize(usual_calls) <= 2 * grid.dimensions)
-    return reach <= 1 || (reach <= longest_reach && 8 * uses >= possible_uses);
   constexpr double about_half = 0.45;
-  return reach <= longest_reach && usual_uses >= about_half * possible_uses;
+  Coverage coverage = coverage_of(*this, grid);
+  Rank reach = reach_of(offsets(grid, grid.all_axes()));
+  // A few directions may be those of an edge, or of every other rank.
+  if (coverage.directions <= 2 * grid.dimensions)
+    return reach <= 1 || (reach <= longest_reach && 8 * coverage.used >= 1);
+  return reach <= longest_reach && coverage.used_alike >= about_half;
 }
 
 std::optional<Grid> GridRule::grid_for(Rank ranks) const {

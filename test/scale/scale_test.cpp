@@ -2,6 +2,7 @@
 // trace.
 #include <gmock/gmock.h>
 
+#include <bit>
 #include <cmath>
 #include <numeric>
 #include <random>
@@ -175,6 +176,22 @@ void butterfly(Job& run, int /*step*/) {
 }
 
 TEST(Scale, InfersACubeFromItsPeers) { expect_scales(cube, {8, 27, 64}, 216); }
+TEST(Scale, TellsTheOrderOfShortAxes) {
+  auto box = [](Job& run, int /*step*/) {
+    Grid grid{3, even_extents(run.ranks, 3)};
+    std::swap(grid.extents[1], grid.extents[2]);
+    for (bool sends : {false, true})
+      for (Rank peer = 0; peer < run.ranks; ++peer) {
+        Coordinates offset = grid.offset_between(run.rank, peer, 0);
+        int64_t bytes = 4096 >> (4 * std::popcount(axes_of(offset)));
+        if (peer != run.rank && reach_of({{offset, 1}}) == 1)
+          sends ? run.send(2, peer, bytes) : run.irecv(1, peer, bytes);
+      }
+    run.wait_all(3);
+  };
+  expect_scales(box, {8, 18, 27}, 100);
+}
+
 TEST(Scale, LengthensARing) { expect_scales(ring, {4, 8, 16}, 50); }
 TEST(Scale, HalvesTheStagesOfAButterfly) { expect_scales(butterfly, {4, 8, 16}, 128); }
 
