@@ -10,16 +10,27 @@ static int cells[3];
 
 static size_t at(int x, int y, int z) { return ((size_t)x * (cells[1] + 2) + y) * (cells[2] + 2) + z; }
 
-static MPI_Datatype layer(int axis, int index) {
-  int whole[] = {cells[0] + 2, cells[1] + 2, cells[2] + 2};
-  int part[] = {cells[0], cells[1], cells[2]};
-  int start[] = {1, 1, 1};
-  part[axis] = 1;
-  start[axis] = index;
-  MPI_Datatype type;
-  MPI_Type_create_subarray(3, whole, part, start, MPI_ORDER_C, MPI_DOUBLE, &type);
-  MPI_Type_commit(&type);
-  return type;
+// Copies the layer at `index` along `axis` to a buffer or from it, and returns its cells.
+static int copy_layer(double* field, int axis, int index, double* buffer, int is_out) {
+  int count = 0, place[3], u = (axis + 1) % 3, v = (axis + 2) % 3;
+  place[axis] = index;
+  for (place[u] = 1; place[u] <= cells[u]; place[u]++)
+    for (place[v] = 1; place[v] <= cells[v]; place[v]++, count++) {
+      double* cell = &field[at(place[0], place[1], place[2])];
+      *(is_out ? &buffer[count] : cell) = is_out ? *cell : buffer[count];
+    }
+  return count;
+}
+
+static void exchange(double* field, MPI_Comm grid) {
+  static double buffer[width * width];
+  for (int side = 0; side < 6; side++) {
+    int axis = side / 2, is_up = side % 2, from, to;
+    MPI_Cart_shift(grid, axis, is_up ? 1 : -1, &from, &to);
+    int count = copy_layer(field, axis, is_up ? cells[axis] : 1, buffer, 1);
+    MPI_Sendrecv_replace(buffer, count, MPI_DOUBLE, to, 0, from, 0, grid, MPI_STATUS_IGNORE);
+    copy_layer(field, axis, is_up ? 0 : cells[axis] + 1, buffer, 0);
+  }
 }
 
 // Returns the sum of the new values.
@@ -44,14 +55,6 @@ int main(int argc, char** argv) {
   MPI_Cart_create(MPI_COMM_WORLD, 3, extents, (int[]){1, 1, 1}, 0, &grid);
   for (int axis = 0; axis < 3; axis++) cells[axis] = width / extents[axis];
 
-  MPI_Datatype edges[6], margins[6];
-  int from[6], to[6];
-  for (int side = 0; side < 6; side++) {
-    int axis = side / 2, is_up = side % 2;
-    edges[side] = layer(axis, is_up ? cells[axis] : 1);
-    margins[side] = layer(axis, is_up ? 0 : cells[axis] + 1);
-    MPI_Cart_shift(grid, axis, is_up ? 1 : -1, &from[side], &to[side]);
-  }
   size_t size = at(cells[0] + 2, 0, 0);
   double* fields = malloc(2 * size * sizeof *fields);
   for (size_t i = 0; i < 2 * size; i++) fields[i] = rank == 0;
@@ -59,20 +62,14 @@ int main(int argc, char** argv) {
   double total = 0;
   for (int step = 0; step < steps; step++) {
     double* old = fields + step % 2 * size;
-    for (int side = 0; side < 6; side++)
-      MPI_Sendrecv(old, 1, edges[side], to[side], 0, old, 1, margins[side], from[side], 0, grid,
-                   MPI_STATUS_IGNORE);
+    exchange(old, grid);
     double sum = diffuse(old, fields + (1 - step % 2) * size);
     MPI_Allreduce(&sum, &total, 1, MPI_DOUBLE, MPI_SUM, grid);
   }
   if (rank == 0) printf("total after %d steps: %.0f\n", steps, total);
 
-  for (int side = 0; side < 6; side++) {
-    MPI_Type_free(&edges[side]);
-    MPI_Type_free(&margins[side]);
-  }
   MPI_Comm_free(&grid);
-  free(fields);
   MPI_Finalize();
+  free(fields);
   return 0;
 }
