@@ -14,7 +14,12 @@ class EstimatingReader final : public Reader {
 
   bool next(Rank rank, Action& action) override {
     if (!intervals_.next(rank, action)) return false;
-    if (!is_call(action)) model_.apply(rank, intervals_.interval(rank), visits_[rank - first_], action);
+    if (is_call(action)) return true;
+    const Interval& interval = intervals_.interval(rank);
+    if (!interval.is_empty)
+      model_.apply(rank, interval, visits_[rank - first_], action);
+    else if (!model_.fill(rank, interval.stretch, action))
+      return intervals_.next(rank, action);
     return true;
   }
   void expect_soon(Rank rank) const override { intervals_.reader().expect_soon(rank); }

@@ -2,6 +2,17 @@
 
 namespace ti::compute {
 
+// For the last action read, which ends the interval.
+void Intervals::keep_call(Ahead& ahead) {
+  Action& call = ahead.actions.back();
+  ahead.interval.stretch.to = call.site;
+  ahead.interval.ends_polling = call.kind == Kind::poll || call.has(flag::timing_dependent);
+  if (call.lists == nullptr) return;
+  if (ahead.lists == nullptr) ahead.lists = std::make_unique<Lists>();
+  *ahead.lists = *call.lists;
+  call.lists = ahead.lists.get();
+}
+
 void Intervals::read_to_next_call(Rank rank, Ahead& ahead, const Action& first) {
   // A recording has at most a few in a row. Text may have any number.
   constexpr size_t most = 8;
@@ -16,13 +27,7 @@ void Intervals::read_to_next_call(Rank rank, Ahead& ahead, const Action& first) 
     if (!reader_->next(rank, action)) return ahead.actions.pop_back();
     if (action.kind == Kind::sleep) interval.sleep += action.amount;
     if (!is_call(action)) continue;
-    interval.stretch.to = action.site;
-    interval.ends_polling = action.kind == Kind::poll || action.has(flag::timing_dependent);
-    if (action.lists == nullptr) return;
-    if (ahead.lists == nullptr) ahead.lists = std::make_unique<Lists>();
-    *ahead.lists = *action.lists;
-    action.lists = ahead.lists.get();
-    return;
+    return keep_call(ahead);
   }
 }
 
@@ -32,7 +37,17 @@ bool Intervals::next(Rank rank, Action& action) {
     action = ahead.actions[ahead.taken++];
   } else {
     if (!reader_->next(rank, action)) return false;
-    if (!is_call(action)) read_to_next_call(rank, ahead, action);
+    ahead.interval.is_empty =
+        ahead.follows_call && is_call(action) && action.site != nullptr && !action.has(flag::continued);
+    if (ahead.interval.is_empty) {
+      ahead.actions.assign(1, action);
+      ahead.taken = 0;
+      ahead.interval.sleep = 0;
+      keep_call(ahead);
+      action = {.kind = Kind::compute, .line = action.line};
+    } else if (!is_call(action)) {
+      read_to_next_call(rank, ahead, action);
+    }
   }
   bool is_poll = action.kind == Kind::poll;
   if (is_call(action)) {
@@ -42,6 +57,7 @@ bool Intervals::next(Rank rank, Action& action) {
     ahead.interval.stretch.from = action.site;
   }
   ahead.last_was_poll = is_poll;
+  ahead.follows_call = is_call(action) && !is_poll && action.site != nullptr;
   return true;
 }
 

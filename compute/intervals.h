@@ -20,6 +20,7 @@ struct Interval {
   Stretch stretch;
   int64_t polls = 0;          // Just before it.
   bool ends_polling = false;  // The next call is one that found what polls look for.
+  bool is_empty = false;      // The recording has no action for it, as the clock showed no time.
   double sleep = 0;           // Seconds.
 };
 
@@ -28,7 +29,7 @@ class Intervals {
   Intervals(std::unique_ptr<Reader> reader, Rank first, Rank end)
       : reader_(std::move(reader)), first_(first), ranks_(end - first) {}
 
-  // As Reader::next.
+  // As Reader::next, but with a compute of no time for an empty interval between two sites.
   bool next(Rank rank, Action& action);
   // That of the rank's last action, if it was compute or sleep.
   const Interval& interval(Rank rank) const { return ranks_[rank - first_].interval; }
@@ -41,8 +42,10 @@ class Intervals {
     size_t taken = 0;
     std::unique_ptr<Lists> lists;  // The reader's own last only until its next action.
     bool last_was_poll = false;
+    bool follows_call = false;  // One with a site, that is no poll.
   };
 
+  static void keep_call(Ahead& ahead);
   void read_to_next_call(Rank rank, Ahead& ahead, const Action& first);
 
   std::unique_ptr<Reader> reader_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <numeric>
 #include <span>
@@ -23,6 +24,8 @@ constexpr double full_width = 2;
 constexpr double widest_uncrowded = 1.5;
 // The nanoseconds that the first instructions after a switch may lose, however few they are.
 constexpr double cold_code = 800;
+// And those by which any interval varies, from reading the clock and from a miss in the cache.
+constexpr double clock_noise = 200;
 // A spike is an interrupt or a hypervisor. What is this many nanoseconds longer, and twice as long, is not
 // one.
 constexpr double longest_spike = 200e3;
@@ -53,6 +56,16 @@ double width_of_noise(Samples samples, const Conditions& conditions) {
   std::ranges::nth_element(steps, steps.begin() + std::ssize(steps) / 2);
   constexpr double steps_in_width = 17;  // Eight standard deviations, for normal noise.
   return std::min(widest_uncrowded, std::exp(steps_in_width * steps[steps.size() / 2]));
+}
+
+// Where most of the sorted samples are within the clock's noise, that is all that they differ by.
+bool even_out_brief(std::vector<Sample>& samples, double work) {
+  if (samples[samples.size() / 2].value * work > clock_noise) return false;
+  std::span brief(samples.begin(),
+                  std::ranges::upper_bound(samples, 2 * clock_noise / work, {}, &Sample::value));
+  auto mean = static_cast<float>(location(brief, false));
+  for (Sample& sample : brief) sample.value = mean;
+  return true;
 }
 
 // Ranks apart by less than this factor are taken as equal. Few values prove less.
@@ -88,10 +101,13 @@ std::map<Rank, std::vector<Sample>> group_by_rank(Samples samples) {
   return groups;
 }
 
-double values_for_a_rank(Samples samples) {
+// The most of these that one rank has.
+template <class Weight>
+double most_of_one_rank(Samples samples, Weight weight_of) {
   std::map<Rank, double> counts;
   double most = 0;
-  for (const Sample& sample : samples) most = std::max(most, counts[sample.rank] += sample.weight);
+  for (const Sample& sample : samples)
+    most = std::max(most, counts[sample.rank] += std::invoke(weight_of, sample));
   return most;
 }
 
@@ -122,17 +138,11 @@ class Pattern {
     // The first steps of any loop are slow on all ranks.
     if (full_steps < 3) company = 0;
     double chance = std::min(spread / size, 1 - company / size) / (1 - share);
-    return is_rate_ ? chance : std::min(chance, 1 - most_of_one_rank(part) / size);
+    return is_rate_ ? chance
+                    : std::min(chance, 1 - most_of_one_rank(part, [](const Sample&) { return 1; }) / size);
   }
 
  private:
-  static double most_of_one_rank(Samples part) {
-    std::map<Rank, double> counts;
-    double most = 0;
-    for (const Sample& sample : part) most = std::max(most, ++counts[sample.rank]);
-    return most;
-  }
-
   double size_;
   bool is_rate_;
   std::vector<double> ranks_;  // That have a value, by turn.
@@ -175,7 +185,8 @@ Levels::Levels(std::vector<Sample> samples, const Conditions& conditions, std::o
     : conditions_(conditions) {
   std::ranges::sort(samples, {},
                     [](const Sample& sample) { return std::tuple(sample.value, sample.rank, sample.turn); });
-  double width = width_of_noise(samples, conditions);
+  bool is_evened = !conditions.is_crowded && even_out_brief(samples, conditions.typical_work);
+  double width = is_evened ? full_width : width_of_noise(samples, conditions);
   if (width == 1) return;
   find_peaks(samples, width);
   Counts counts(samples);
@@ -196,7 +207,7 @@ void Levels::find_peaks(const std::vector<Sample>& samples, double width) {
   constexpr double clear_pattern = 0.4;
   constexpr double enough_steps = 16;
   const double narrow = std::sqrt(width);
-  const double steps = values_for_a_rank(samples);
+  const double steps = most_of_one_rank(samples, &Sample::weight);
   Counts counts(samples);
   struct Candidate {
     double low;
@@ -228,7 +239,8 @@ void Levels::find_peaks(const std::vector<Sample>& samples, double width) {
     double floor = above == levels_.begin() ? 0 : std::nextafter(above[-1].high, INFINITY);
     double ceiling = above == levels_.end() ? INFINITY : std::nextafter(above->low, 0.0);
     if (start * narrow > ceiling) continue;
-    if (count < (levels_.empty() ? 2 : std::max(3.0, steps / 25))) continue;
+    bool may_be_noise = conditions_.is_crowded && start > first_start && start < first_start * widest_noise;
+    if (count < (levels_.empty() ? 2 : std::max(3.0, steps / (may_be_noise ? 4 : 25)))) continue;
 
     // The peak may be either of a core's two speeds, so the level may begin below it.
     bool needs_pattern = !levels_.empty() && (conditions_.is_crowded || conditions_.is_rate) &&
@@ -284,7 +296,9 @@ void Levels::set_values(const std::vector<Sample>& samples, double width, std::o
     double reach = is_regular_ ? std::min(next, level.high * std::sqrt(width)) : level.high;
     for (const auto& [rank, its] : group_by_rank(counts.within(level.low, reach))) {
       double value = location(its, conditions_.is_crowded);
-      if (its.size() > 1 && std::max(value / level.value, level.value / value) >
+      // On crowded cores a rank may stay long on a slow one, but one quick turn shows that it is not slow.
+      double proven = conditions_.is_crowded && value > level.value ? its.front().value : value;
+      if (its.size() > 1 && std::max(proven / level.value, level.value / value) >
                                 std::max(least_apart, tolerance(width, static_cast<double>(its.size()))))
         level.ranks_apart.emplace_back(rank, value);
     }
@@ -298,16 +312,21 @@ const Levels::Level* Levels::level_below(double value) const {
 
 bool Levels::is_spike(double value, double level, double work) const {
   return is_regular_ &&
-         (value < 2 * level ||
+         (value < (conditions_.is_crowded ? widest_noise : full_width) * level ||
           (value - level) * work < (conditions_.is_crowded ? longest_crowded_spike : longest_spike));
 }
 
-double Levels::denoise(Rank rank, double value, double work) const {
+std::optional<double> Levels::level_of(Rank rank, double value, double work) const {
   const Level* level = level_below(value);
-  if (level == nullptr) return value;
+  // The few values just below the lowest level are the core's quickest moments.
+  if (level == nullptr && !levels_.empty() &&
+      (value * full_width >= levels_[0].value || (levels_[0].value - value) * work < cold_code))
+    level = &levels_.front();
+  if (level == nullptr) return std::nullopt;
   auto apart = std::ranges::lower_bound(level->ranks_apart, rank, {}, &std::pair<Rank, double>::first);
   double truth = apart != level->ranks_apart.end() && apart->first == rank ? apart->second : level->value;
-  return static_cast<float>(value) <= level->high || is_spike(value, truth, work) ? truth : value;
+  return static_cast<float>(value) <= level->high || is_spike(value, truth, work) ? std::optional(truth)
+                                                                                  : std::nullopt;
 }
 
 }  // namespace ti::compute

@@ -43,6 +43,9 @@ class Measurements {
   double latest_[2] = {};
 };
 
+// The factor between a level and the highest that noise on crowded cores makes of it, but for spikes.
+inline constexpr double widest_noise = 2.5;
+
 struct Conditions {
   bool is_crowded = false;  // Ranks took turns on the cores, which makes far more noise, and only upward.
   bool is_rate = false;     // Counts hold the signal, so what is left in a rate is mostly noise.
@@ -56,8 +59,8 @@ class Levels {
   Levels(std::vector<Measurements::Sample> samples, const Conditions& conditions,
          std::optional<double> usual);
 
-  // The true value behind one that was measured for `work` operations.
-  double denoise(Rank rank, double value, double work) const;
+  // The true value behind one that was measured for `work` operations, unless that stays as it is.
+  std::optional<double> level_of(Rank rank, double value, double work) const;
   // The level that holds most of the time.
   std::optional<double> main() const { return main_; }
 

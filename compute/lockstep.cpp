@@ -43,7 +43,8 @@ bool Lockstep::settle(const Conditions& conditions) {
   Levels levels(series.take(), conditions, std::nullopt);
   std::vector<double> excess(size());
   for (uint32_t step = 0; step < size(); ++step)
-    excess[step] = measured(step) / levels.denoise(0, measured(step), conditions.typical_work);
+    excess[step] =
+        measured(step) / levels.level_of(0, measured(step), conditions.typical_work).value_or(measured(step));
   for (uint32_t step = 0; step < size(); ++step) {
     std::vector<double> around(
         excess.begin() + std::max<ptrdiff_t>(0, ptrdiff_t{step} - neighbours),

@@ -16,8 +16,9 @@ namespace {
 // Each class is four times the one before.
 int size_class(uint64_t work) { return (static_cast<int>(std::bit_width(work)) + 1) / 2; }
 
+// Work for which the clock showed no time is a value like any other, so it gets the clock's least.
 double counted_time(const Action& action) {
-  return action.work != 0 ? std::max(0.0, action.amount - action.uncounted) : 0;
+  return action.work != 0 ? std::max(1.0, action.amount - action.uncounted) : 0;
 }
 
 double distance(double a, double b) { return std::max(a / b, b / a); }
@@ -62,12 +63,15 @@ void Model::add(const Key& key, Rank rank, double time, double work) {
     group.lockstep.add(rank, time / work);
   }
   constexpr double alike = 1.25;
-  if (group.count > 0 && work != group.last_work && distance(time, group.last_time) < alike) {
-    double change_of_rate = distance(time / work, group.last_time / group.last_work) - 1;
+  double last_work = group.last_works[0];
+  if (std::ranges::count(group.last_works, work) != 0) {
+    --group.votes_for_clock;
+  } else if (group.count > 0 && distance(time, group.last_time) < alike) {
+    double change_of_rate = distance(time / work, group.last_time / last_work) - 1;
     group.votes_for_clock += distance(time, group.last_time) - 1 < change_of_rate / 3 ? 1 : -1;
   }
   group.last_time = time;
-  group.last_work = work;
+  group.last_works = {work, last_work};
   group.count += 1;
   group.work += work;
   group.measured += time;
@@ -83,6 +87,7 @@ void Model::measure(const Trace& trace) {
       if (action.kind == Kind::sleep && interval.polls != 0)
         persistence_[interval.stretch.from] += interval.ends_polling ? 1 : -1;
       if (action.kind != Kind::compute) continue;
+      if (interval.is_empty) ++empty_intervals_[{interval.stretch, 0}];
       double counted = counted_time(action);
       if (counted > 0)
         add({interval.stretch, size_class(action.work)}, rank, counted, static_cast<double>(action.work));
@@ -93,10 +98,17 @@ void Model::measure(const Trace& trace) {
 }
 
 double Model::Group::denoise(Rank rank, uint32_t step, double value, double operations) const {
-  if (!is_in_step) return levels.denoise(rank, value, operations);
-  if (step >= lockstep.size()) return value;
-  double fastest = lockstep.fastest(step);
-  return fastest * levels.denoise(rank, value / fastest, fastest * operations);
+  if (is_in_step && step >= lockstep.size()) return value;
+  double unit = is_in_step ? lockstep.fastest(step) : 1;
+  std::optional<double> level = levels.level_of(rank, value / unit, unit * operations);
+  return level ? *level * unit * share_timed : value;
+}
+
+// A brief stretch sometimes shows no time at all. It runs the same code then, so the steps still repeat.
+void Model::Group::spread_over(double empty_intervals) {
+  constexpr double rare = 20;
+  fills_empty = levels.main() && is_brief() && empty_intervals < rare * count;
+  if (fills_empty) share_timed = count / (count + empty_intervals);
 }
 
 void Model::fit(bool is_crowded) {
@@ -115,7 +127,8 @@ void Model::fit(bool is_crowded) {
     auto usual = usual_rates.find({group.key.stretch, 0});
     Conditions conditions{is_crowded, is_rate, group.mean_work()};
     // On cores of their own, timed ranks differ by so little noise that levels find it all.
-    group.is_in_step = !samples.empty() && (is_crowded || is_rate) && group.lockstep.settle(conditions);
+    group.is_in_step =
+        !samples.empty() && (is_crowded || is_rate) && group.lockstep.settle(conditions) && !group.is_brief();
     // A few steps of a rare size say less than the stretch's usual rate.
     constexpr size_t few_steps = 16;
     if (is_rate && usual != usual_rates.end() && group.lockstep.size() < few_steps) group.is_in_step = false;
@@ -145,6 +158,8 @@ void Model::fit(bool is_crowded) {
       moved += sample.weight * std::abs(truth - sample.value);
     }
     group.estimated = samples.empty() ? group.measured : group.measured * after / before;
+    if (auto empty = empty_intervals_.find(group.key); empty != empty_intervals_.end())
+      group.spread_over(empty->second);
     if (is_rate && group.levels.main())
       usual_rates.try_emplace({group.key.stretch, 0}, group.is_in_step ? group.rate() : *group.levels.main());
     if (!samples.empty()) deviation += group.measured * moved / before;
@@ -276,6 +291,14 @@ double Model::time_of(const Key& key, Rank rank, Visits& visits, double time, do
   return (truth == value ? time : truth * work) * group.factor;
 }
 
+bool Model::fill(Rank rank, const Stretch& stretch, Action& action) const {
+  auto found = numbers_.find({stretch, 0});
+  if (found == numbers_.end() || !groups_[found->second].fills_empty) return false;
+  const Group& group = groups_[found->second];
+  action.amount = std::max(0.0, group.denoise(rank, 0, *group.levels.main(), 1) * group.factor - cold_start_);
+  return true;
+}
+
 void Model::apply(Rank rank, const Interval& interval, Visits& visits, Action& action) const {
   if (is_back_off(interval, action)) {
     action.amount = action.uncounted = 0;
@@ -283,7 +306,7 @@ void Model::apply(Rank rank, const Interval& interval, Visits& visits, Action& a
   }
   if (action.kind != Kind::compute) return;
   double counted = counted_time(action);
-  double timed = action.amount - counted;
+  double timed = std::max(0.0, action.amount - counted);
   if (counted > 0)
     counted = time_of({interval.stretch, size_class(action.work)}, rank, visits, counted,
                       static_cast<double>(action.work));

@@ -23,6 +23,8 @@ class Model {
   using Visits = tsl::robin_map<uint32_t, uint32_t>;
   // Rewrites the amounts of a rank's next compute or sleep.
   void apply(Rank rank, const Interval& interval, Visits& visits, Action& action) const;
+  // Gives an empty interval the time that its stretch takes. False if that is none.
+  bool fill(Rank rank, const Stretch& stretch, Action& action) const;
 
   const ComputeEstimate& summary() const { return summary_; }
 
@@ -45,18 +47,23 @@ class Model {
     double estimated = 0;
     Lockstep lockstep;
     bool is_in_step = false;
-    Levels levels;      // Of the values, or in step, of their ratios to those of the fastest ranks.
+    Levels levels;           // Of the values, or in step, of their ratios to those of the fastest ranks.
+    double share_timed = 1;  // Of its intervals, if the others were empty and get the same time.
+    bool fills_empty = false;
     double factor = 1;  // From this recording's speed to the adopted one.
 
     // A loop that runs until the clock says so does more work when it is faster. Then time is the signal.
     double last_time = 0;
-    double last_work = 0;
+    std::array<double, 2> last_works = {};  // Such a loop hardly ever repeats a count.
     int64_t votes_for_clock = 0;
 
     bool follows_clock() const { return votes_for_clock >= 3; }
+    // Its steps differ by the clock's noise alone.
+    bool is_brief() const { return measured < 1000 * count; }
     double mean_work() const { return work / count; }
     double rate() const { return estimated / work; }
     double denoise(Rank rank, uint32_t step, double value, double operations) const;
+    void spread_over(double empty_intervals);
   };
 
   void measure(const Trace& trace);
@@ -71,6 +78,7 @@ class Model {
   Rank ranks_;
   std::vector<Group> groups_;
   tsl::robin_map<Key, size_t, KeyHash> numbers_;
+  tsl::robin_map<Key, double, KeyHash> empty_intervals_;
   // By the site of a run of polls: how much more often it went on until it found something than it gave up.
   tsl::robin_map<const Site*, int64_t> persistence_;
   double timed_factor_ = 1;

@@ -94,6 +94,25 @@ TEST(Estimate, KeepsTheSignalOfTimedIntervals) {
   }
 }
 
+TEST(Estimate, MakesBriefIntervalsRepeat) {
+  for (bool is_counted : {false, true}) {
+    auto trace = std::make_unique<MemoryTrace>(1);
+    trace->details.compute_unit = ComputeUnit::nanoseconds;
+    std::mt19937 random(1);
+    double total = 0;
+    for (int step = 0; step <= steps; ++step) {
+      trace->add(0, {.kind = Kind::collective, .site = sites});
+      double ticks = step == steps ? 0 : std::array{0, 10, 20, 60}[random() % 4];
+      if (step < steps && (ticks > 0 || is_counted))
+        trace->add(0, {.kind = Kind::compute, .amount = ticks, .work = is_counted ? 7U : 0});
+      total += ticks;
+    }
+    std::vector<double> found = amounts(*estimate_compute(std::move(trace)), 0);
+    EXPECT_THAT(found, testing::AllOf(testing::SizeIs(steps), testing::Each(found.at(0))));
+    EXPECT_NEAR(found.at(0) * steps, total, total / 50);
+  }
+}
+
 TEST(Estimate, TakesTheSignalFromCounts) {
   for (const auto& [name, truth] : patterns)
     EXPECT_NEAR(ratio(*estimate_compute(Recording{truth, truth}.make()), truth), 1, 0.05) << name;
