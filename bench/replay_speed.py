@@ -9,6 +9,7 @@ import argparse
 import json
 import math
 import os
+import random
 import re
 import subprocess
 import sys
@@ -19,6 +20,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import gen_ti
+from record_cost import MPIRUN
 
 ROOT = Path(__file__).resolve().parent.parent
 TI = str(ROOT / "build/bin/ti")
@@ -26,6 +28,8 @@ PLATFORM = ["--platform", "platform.xml", "--hostfile", "hostfile"]
 LOGGP = ["--model", "loggp"]
 MIB = 1 << 20
 AGREEMENT = 1e-3
+REAL_CLUSTER = ["--profile", "openmpi", "--ranks-per-node", "64", "--json"]
+SKEW_NANOSECONDS = 100_000
 
 
 @dataclass
@@ -83,9 +87,10 @@ class Bench:
             gen_ti.write_trace(gen_ti.PATTERNS[pattern], ranks, steps, folder)
         return folder
 
-    def packed(self, pattern: str, ranks: int, steps: int) -> str:
-        name = f"{pattern}-{ranks}-{steps}.tip"
-        Command([TI, "generate", pattern, "--ranks", str(ranks), "--steps", str(steps), "-o", name], self.work).run()
+    def packed(self, pattern: str, ranks: int, steps: int, *options: str) -> str:
+        name = f"{pattern}-{ranks}-{steps}{''.join(options)}.tip"
+        Command([TI, "generate", pattern, "--ranks", str(ranks), "--steps", str(steps), *options, "-o", name],
+                self.work).run()
         return name
 
     def ours(self, folder: Path, *options: str) -> Command:
@@ -157,6 +162,62 @@ class Bench:
         self.growth_row("loggp: `halo`, 1,048,576 ranks, packed", large, "4096 ranks", small)
         self.row("loggp: its memory", f"{large.memory / MIB:.0f} MiB", "", "", "2048 MiB", large.memory <= 2048 * MIB)
 
+    def unit(self) -> Command:
+        with open(self.work / "gibibyte", "wb") as file:
+            file.truncate(1 << 30)
+        return Command(["md5sum", "gibibyte"], self.work)
+
+    def units_row(self, case: str, trace: str, units: int, most_memory: int | None = None) -> Run:
+        ours, peer = best([Command([TI, "replay", trace, *REAL_CLUSTER], self.work), self.unit()], 1)
+        self.row(case, cost(ours), f"a unit: {peer.cpu:.1f} s", f"{ours.cpu / peer.cpu:.2f} units",
+                 f"{units}" + (f", {most_memory} MiB" if most_memory else ""),
+                 ours.cpu <= units * peer.cpu and (most_memory is None or ours.memory <= most_memory * MIB))
+        return ours
+
+    def one_call(self, ranks: int, call_of: Callable[[int], str]) -> str:
+        skew = random.Random(1)
+        with open(self.work / "call.txt", "w") as file:
+            print(f"# ticc-text 1 ranks={ranks} compute=nanoseconds library=openmpi complete=yes", file=file)
+            for rank in range(ranks):
+                for action in ("init", f"compute {skew.randrange(SKEW_NANOSECONDS)}", call_of(rank), "finalize"):
+                    print(rank, action, file=file)
+        return "call.txt"
+
+    def dense(self) -> None:
+        def even(call: str, ranks: int, kibibytes: int, units: int, most_memory: int | None = None) -> None:
+            trace = self.one_call(ranks, lambda _: f"{call} {kibibytes << 10} {kibibytes << 10} 6 6")
+            self.units_row(f"`{call}` of {kibibytes} KiB, {ranks:,} ranks", trace, units, most_memory)
+
+        def uneven(rank: int) -> str:
+            lists = (counts[rank], [row[rank] for row in counts])
+            return "alltoallv " + " ".join(str(n) for each in lists for n in (sum(each), *each)) + " 6 6"
+
+        sizes = random.Random(1)
+        counts = [[sizes.randrange(4096, 12288) for _ in range(1024)] for _ in range(1024)]
+        even("alltoall", 1024, 64, 1)
+        self.units_row("`alltoallv` of 4 to 12 KiB, 1,024 ranks", self.one_call(1024, uneven), 1)
+        even("alltoall", 16384, 4, 5, 1024)
+        even("allgather", 16384, 64, 5, 1024)
+
+    def steps(self) -> None:
+        halo = self.packed("halo", 65536, 10_000, "--regular")
+        short = self.units_row("`halo`, 65,536 ranks, 10,000 regular steps", halo, 20, 2048)
+        size = (self.work / halo).stat().st_size
+        self.row("its file", f"{size / 1e6:.1f} MB", "", "", "10 MB", size < 10e6)
+        long = Command([TI, "replay", self.packed("halo", 65536, 1_000_000, "--regular"), *REAL_CLUSTER],
+                       self.work).run()
+        self.row("100 times the steps", cost(long), cost(short), f"{long.cpu / short.cpu:.2f} times", "3",
+                 long.cpu <= 3 * short.cpu)
+
+    def recorded(self) -> None:
+        Command([str(ROOT / "build/bin/ticc"), "-O2", str(ROOT / "bench/regular_halo.c"), "-o", "halo"], self.work).run()
+        Command([*MPIRUN, "--oversubscribe", "-n", "64", "./halo"], self.work).run()
+        replay = [TI, "replay", "ti-trace", *REAL_CLUSTER]
+        quick, exact = best([Command(replay, self.work), Command([*replay, "--exact"], self.work)], self.rounds)
+        agree = math.isclose(quick.result("simulated_time"), exact.result("simulated_time"), rel_tol=0.005)
+        self.row("a recorded halo, 64 ranks, 5,000 steps", cost(quick), f"`--exact`: {cost(exact)}",
+                 f"{quick.cpu / exact.cpu:.2f} of it", "0.2", agree and quick.cpu <= exact.cpu / 5)
+
     def size(self) -> None:
         for pattern in gen_ti.PATTERNS:
             folder = self.text(pattern, 512, 20)
@@ -205,7 +266,8 @@ def cost(run: Run) -> str:
 
 
 PARTS: dict[str, Callable[[Bench], None]] = {
-    part.__name__: part for part in (Bench.flow, Bench.flow_scale, Bench.loggp, Bench.million, Bench.size, Bench.check)
+    part.__name__: part for part in (Bench.flow, Bench.flow_scale, Bench.loggp, Bench.million, Bench.dense,
+                                     Bench.steps, Bench.recorded, Bench.size, Bench.check)
 }
 
 

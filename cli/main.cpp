@@ -6,7 +6,7 @@
 #include "cli/command.h"
 #include "cli/parser.h"
 #include "cli/terminal.h"
-#include "support/huge_pages.h"
+#include "support/memory.h"
 #include "support/nearest.h"
 
 namespace ti::cli {

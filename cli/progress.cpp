@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <utility>
+
 namespace ti::cli {
 
 ProgressLine::ProgressLine(std::string verb)
@@ -19,7 +21,10 @@ void ProgressLine::update(double share_done) {
   shown_ = true;
   fmt::print(stderr, "\r\033[K{}: {:.0f}%", verb_, 100 * share_done);
   double elapsed = std::chrono::duration<double>(now - start_).count();
-  if (share_done > 0.02 && share_done < 1)
+  // Inside one long call the share stands still, and says nothing of what is left.
+  if (share_done == std::exchange(latest_share_, share_done))
+    fmt::print(stderr, ", {:.0f} s so far", elapsed);
+  else if (share_done > 0.02 && share_done < 1)
     fmt::print(stderr, ", {:.0f} s left", elapsed * (1 / share_done - 1));
 }
 

@@ -21,6 +21,7 @@ class ProgressLine {
   std::string verb_;
   bool on_terminal_;
   bool shown_ = false;
+  double latest_share_ = -1;
   Clock::time_point start_ = Clock::now();
   Clock::time_point next_update_ = start_ + std::chrono::seconds(1);
 };

@@ -85,6 +85,9 @@ std::vector<std::string> basis_of(const Prediction& prediction, const Scenario& 
   std::vector<std::string> basis = {platform_basis(scenario), compute_basis(prediction, scenario, trace)};
   basis.insert(basis.end(), trace.provenance.begin(), trace.provenance.end());
   if (scenario.options.model == Model::loggp) basis.emplace_back("Messages do not contend for links.");
+  if (prediction.simulated_messages < prediction.messages)
+    basis.push_back(fmt::format("Shortcuts stand for {} of the messages; --exact simulates them all.",
+                                prediction.messages - prediction.simulated_messages));
   if (!prediction.complete)
     basis.emplace_back("The trace is incomplete, so this is the time of a part of the run.");
   if (prediction.unmodelled_calls != 0)

@@ -17,9 +17,7 @@ Protocols::Protocols(const Scenario& scenario)
       added_latency_(scenario.added_latency),
       has_overheads_(settings_.fixed_overhead || costs_processor_time(settings_.network) ||
                      (settings_.within_host && costs_processor_time(*settings_.within_host)) ||
-                     std::ranges::any_of(settings_.host_overheads, [](const HostOverheads& own) {
-                       return own.send || own.isend || own.recv;
-                     })) {}
+                     settings_.any_host_has_overheads()) {}
 
 Protocols::Size Protocols::look_up(const Protocol& protocol, int64_t bytes) {
   auto with_envelope = static_cast<double>(bytes + protocol.envelope);

@@ -10,6 +10,7 @@
 #include "replay/flow/flow_model.h"
 #include "replay/loggp/loggp_model.h"
 #include "replay/node/recorded_nodes.h"
+#include "replay/shortcuts/attempts.h"
 #include "support/error.h"
 
 namespace ti {
@@ -34,7 +35,7 @@ Tally run_on_threads(const Job& job, int parts) {
 
 Tally run_on_processes(const Job& job, ProcessGroup& group) {
   Warnings own_warnings;
-  Job own_job{job.trace, job.scenario, job.control, own_warnings, job.io_times, job.nodes};
+  Job own_job{job.trace, job.scenario, job.control, own_warnings, job.io_times, job.nodes, job.cuts};
   Tally own = loggp::run(own_job, group.rank(), group.size(), loggp::process_exchange(group).get());
   Tally total;
   for (const std::string& bytes : group.all_gather(engine::serialise(own, own_warnings)))
@@ -65,9 +66,15 @@ double phase_time(const Tally& tally, int32_t level) {
 Prediction replay(const Trace& trace, const Scenario& scenario, Warnings& warnings,
                   const ReplayControl& control) {
   Scenario adapted = scenario.options.model == Model::loggp ? loggp::adapt(scenario) : scenario;
-  semantics::CollectiveIoTimes io_times(trace);
   node::Nodes nodes(scenario);
-  Tally tally = run({trace, adapted, control, warnings, io_times, nodes});
+  auto run_once = [&](const Trace& actions, const engine::Cuts& cuts, Warnings& its_warnings) {
+    semantics::CollectiveIoTimes io_times(actions);
+    return run({actions, adapted, control, its_warnings, io_times, nodes, cuts});
+  };
+  bool merges = scenario.options.model == Model::flow && flow::can_merge_exchanges(scenario.settings, nodes);
+  Tally tally = scenario.options.exact || control.observer != nullptr
+                    ? run_once(trace, {}, warnings)
+                    : shortcuts::run_skipping_repeats(trace, scenario, merges, warnings, run_once);
   if (tally.failure == Tally::Failure::input) throw InputError(tally.error);
   if (tally.failure == Tally::Failure::program) {
     refuse_lost_communicators(trace);
@@ -91,6 +98,7 @@ Prediction replay(const Trace& trace, const Scenario& scenario, Warnings& warnin
           .phases = std::move(tally.phases),
           .actions = counts.actions,
           .messages = counts.messages,
+          .simulated_messages = counts.simulated_messages,
           .unmodelled_calls = counts.unmodelled_calls,
           .wildcard_receives = counts.wildcard_receives,
           .timing_dependent_calls = counts.timing_dependent_calls,

@@ -37,6 +37,7 @@ struct Prediction {
 
   uint64_t actions = 0;
   uint64_t messages = 0;
+  uint64_t simulated_messages = 0;  // One by one. Shortcuts stand for the others.
   // What the prediction rests on.
   uint64_t unmodelled_calls = 0;
   uint64_t wildcard_receives = 0;

@@ -276,6 +276,7 @@ Scenario build_scenario(const ScenarioOptions& options, const TraceInfo& trace, 
                     .description = std::move(machine.description)};
   if (!options.recorded_speed && trace.compute_unit == ComputeUnit::nanoseconds)
     scenario.options.recorded_speed = configuration.recorded_speed;
+  scenario.options.exact |= &profile == &simgrid_profile;
   choose_compute(scenario.settings, options, trace);
   finish_protocol(scenario.settings.network, options, profile);
   if (scenario.settings.within_host) finish_protocol(*scenario.settings.within_host, options, profile);

@@ -56,7 +56,7 @@ struct ScenarioOptions {
   std::optional<double> jitter;
   uint64_t jitter_seed = 1;
   std::optional<int32_t> phase;  // Time only what runs at this MPI_Pcontrol level.
-  bool exact = false;            // Take no shortcut.
+  bool exact = false;            // Take no shortcut. The simgrid profile sets it.
 };
 
 // Cheap to copy, so that studies can vary one field.

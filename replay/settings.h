@@ -141,6 +141,11 @@ struct Settings {
   bool calibrated = false;             // The platform was measured by `ti calibrate`.
   bool published = false;              // It did so from the saved output of other benchmarks.
 
+  bool any_host_has_overheads() const {
+    return std::ranges::any_of(host_overheads,
+                               [](const HostOverheads& own) { return own.send || own.isend || own.recv; });
+  }
+
   // How long a sleep of `seconds` lasts.
   double sleep(double seconds) const { return seconds <= 0 ? 0 : std::max(seconds, precision); }
 

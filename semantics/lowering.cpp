@@ -164,12 +164,19 @@ uint64_t Lowering::context_of(const Meeting& meeting) {
 }
 
 const std::vector<Step>& Lowering::plan(Rank rank, const Action& collective, int64_t page) {
-  if (is_overlapped(collective)) {
-    Action blocking = collective;
-    blocking.flags &= ~flag::nonblocking;
-    return plan(rank, blocking, page);
-  }
+  schedule_.cut_rounds(collective.has(flag::nonblocking) ? 0 : world_.size(), library_.rounds);
+  if (!is_overlapped(collective)) return plan_page(rank, collective, page);
+  Action blocking = collective;
+  blocking.flags &= ~flag::nonblocking;
+  return plan_page(rank, blocking, page);
+}
+
+const std::vector<Step>& Lowering::plan_page(Rank rank, const Action& collective, int64_t page) {
   const Communicator& comm = *collective.comm;
+  constexpr Rank least_merged = 64;
+  bool merges =
+      library_.merges_exchanges && comm.size() >= least_merged && !collective.has(flag::nonblocking);
+  schedule_.merge_exchanges(merges ? comm.size() : 0);
   // Planning a page may sum the call's lists, so with those a page grows with them.
   constexpr Rank few_rounds = 15;
   schedule_.turn_to(page, collective.lists != nullptr ? few_rounds + comm.size() / 32 : few_rounds);

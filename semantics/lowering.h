@@ -21,6 +21,8 @@ struct Library {
   bool receives_first = false;               // A sendrecv posts its receive before its send.
   bool skips_own_sendrecv = false;           // One that a rank makes with itself is no message.
   bool barrier_at_end = false;
+  CutShape rounds;  // How to cut a blocking collective of all ranks. `Out` then gets round_mark().
+  bool merges_exchanges = false;  // Those of many ranks that block. `Out` then gets exchange().
 };
 
 // The world rank that `rank` means by `peer` in the action's communicator. Wildcards and proc_null stay.
@@ -82,6 +84,7 @@ class Lowering {
   }
   static uint64_t context_of(const Meeting& meeting);
   const std::vector<Step>& plan(Rank rank, const Action& collective, int64_t page);
+  const std::vector<Step>& plan_page(Rank rank, const Action& collective, int64_t page);
 
   struct Membership {
     Rank rank;
@@ -155,7 +158,10 @@ TI_INLINE bool Lowering::expand(Rank rank, const Meeting& meeting, int64_t page,
   const Communicator& comm = *meeting.collective.comm;
   uint64_t context = context_of(meeting);
   bool has_posted = page > 0;  // Perhaps, on an earlier page.
-  for (const Step& step : plan(rank, meeting.collective, page)) {
+  const std::vector<Step>& steps = plan(rank, meeting.collective, page);
+  if constexpr (requires { out.expect_full_exchange(0); })
+    if (Rank ranks = schedule_.ranks_in_full_exchange(); ranks != 0) out.expect_full_exchange(ranks);
+  for (const Step& step : steps) {
     bool blocks = step.op == Step::Op::send || step.op == Step::Op::recv;
     Keep keep = blocks ? Keep::awaited : Keep::call;
     switch (step.op) {
@@ -172,6 +178,14 @@ TI_INLINE bool Lowering::expand(Rank rank, const Meeting& meeting, int64_t page,
       case Step::Op::reduce:
       case Step::Op::pack:
       case Step::Op::copy: out.handle(step.op, step.bytes); break;
+      case Step::Op::exchange:
+        if constexpr (requires { out.exchange(context, comm, schedule_.exchange()); })
+          out.exchange(context, comm, schedule_.exchange());
+        has_posted = true;
+        break;
+      case Step::Op::mark:
+        if constexpr (requires { out.round_mark(step); }) out.round_mark(step);
+        break;
       case Step::Op::wait_oldest:
         out.await_oldest();
         blocks = true;

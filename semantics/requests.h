@@ -61,6 +61,16 @@ class Requests {
     for (auto& [key, list] : std::exchange(rare_->one_sided, {})) list.drain(visit);
   }
 
+  // Calls `visit` with each request, and keeps them.
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (const Item* item = keyed_.front(); item != nullptr; item = keyed_.after(item)) visit(item);
+    if (has_index())
+      for (auto [age, item] : rare_->by_age) visit(item);
+    for (const Item* item : numbered_)
+      if (item != nullptr) visit(item);
+  }
+
   // By number, with null for a number that is not in use.
   const std::vector<Item*>& numbered() const { return numbered_; }
 

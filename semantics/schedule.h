@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "semantics/loop_cut.h"
 #include "trace/action.h"
 
 namespace ti {
@@ -20,10 +21,30 @@ struct Step {
     reduce,       // Combines `bytes` with the reduction's operation.
     copy,         // Copies `bytes` in memory.
     pack,         // The same within a core's cache, for which no other rank competes.
+    exchange,     // Only where those are merged: posts all of Schedule::exchange().
+    mark,         // Only where rounds are cut: `bytes` is the LoopCut::copies.
   };
   Op op = Op::wait_all;
   Rank peer = 0;  // A position among the communicator's members.
   int64_t bytes = 0;
+  LoopCut::Mark which = LoopCut::entry;
+};
+
+// A rank's sends in a collective where each posts a message for every other, and a receive from it, at once.
+struct Exchange {
+  std::vector<int64_t> bytes;  // By receiver. One value, if that is the size of every rank's messages.
+  bool descends = false;       // From the rank before the sender, downward. Else from the first, upward.
+
+  bool is_uniform() const { return bytes.size() == 1; }
+  int64_t bytes_to(Rank receiver) const { return bytes[is_uniform() ? 0 : receiver]; }
+  Rank receiver(Rank sender, Rank turn, Rank size) const {
+    if (descends) return sender - 1 - turn + (turn < sender ? 0 : size);
+    return turn + (turn < sender ? 0 : 1);
+  }
+  Rank turn_of(Rank sender, Rank receiver, Rank size) const {
+    if (descends) return sender - 1 - receiver + (receiver < sender ? 0 : size);
+    return receiver - (receiver < sender ? 0 : 1);
+  }
 };
 
 // Messages between two ranks match in the order that they were posted. The receiver's size is not checked.
@@ -65,9 +86,41 @@ class Schedule {
     on_page_ = rounds_ >= page_begin_ && rounds_ < page_end_;
   }
 
+  // As rounds(), where each rank of `group` does the same in every other round, and waits at each one's end.
+  template <class Round>
+  void like_rounds(Rank group, Rank first, Rank end, Round round) {
+    std::optional<LoopCut> cut = group == cut_group_ ? cut_shape_.cut(end - first) : std::nullopt;
+    if (!cut) return rounds(first, end, round);
+    for (LoopCut::Mark mark : LoopCut::all_marks) {
+      if (mark != LoopCut::entry)
+        rounds(first + static_cast<Rank>(cut->at[mark - 1]), first + static_cast<Rank>(cut->at[mark]), round);
+      add({Step::Op::mark, 0, cut->copies, mark});
+    }
+  }
+  // From now on, like rounds of a group of this size are cut. 0 for none.
+  void cut_rounds(Rank group, const CutShape& shape) {
+    cut_group_ = group;
+    cut_shape_ = shape;
+  }
+
+  // For an algorithm that is about to be an Exchange of `group` ranks. If this returns one, the algorithm
+  // fills it in, and adds no step for its messages.
+  Exchange* begin_exchange(Rank group) {
+    exchanging_ = group;
+    if (group != merged_group_) return nullptr;
+    add({Step::Op::exchange});
+    return &exchange_;
+  }
+  // From now on, the exchange of a group of this size is one step. 0 for none.
+  void merge_exchanges(Rank group) { merged_group_ = group; }
+  const Exchange& exchange() const { return exchange_; }
+  // The ranks of the page's exchange, if that has a step for each message.
+  Rank ranks_in_full_exchange() const { return exchanging_ == merged_group_ ? 0 : exchanging_; }
+
   // Starts anew. Until this is called, all steps are on one page.
   void turn_to(int64_t page, int64_t rounds_on_a_page) {
     steps_.clear();
+    exchanging_ = 0;
     rounds_ = 0;
     page_begin_ = page * rounds_on_a_page;
     page_end_ = page_begin_ + rounds_on_a_page;
@@ -85,6 +138,11 @@ class Schedule {
   }
 
   bool receives_first_;
+  Rank cut_group_ = 0;
+  CutShape cut_shape_;
+  Rank merged_group_ = 0;
+  Rank exchanging_ = 0;
+  Exchange exchange_;
   bool on_page_ = true;  // A step outside any round goes with the round that follows it.
   int64_t rounds_ = 0;   // So far.
   int64_t page_begin_ = 0;

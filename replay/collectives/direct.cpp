@@ -17,6 +17,25 @@ void spread_from_root(const Call& call, const Counts& counts, Schedule& schedule
   call.rank == call.root ? send_to_others(call, counts, schedule) : schedule.irecv(call.root);
 }
 
+// True if the schedule takes the messages to and from all others as one step.
+bool exchange_at_once(const Call& call, const Counts& counts, bool descends, Schedule& schedule) {
+  Exchange* exchange = schedule.begin_exchange(call.size);
+  if (exchange == nullptr) return false;
+  // In the other kinds, what one rank sends says what all do.
+  bool is_uniform = call.kind != Collective::alltoallv && call.kind != Collective::alltoallw &&
+                    call.kind != Collective::allgatherv && counts.all_equal();
+  exchange->descends = descends;
+  exchange->bytes.resize(is_uniform ? 1 : call.size);
+  for (Rank peer = 0; int64_t& bytes : exchange->bytes) bytes = counts.bytes(peer++);
+  return true;
+}
+
+void exchange_in_order(const Call& call, const Counts& counts, Schedule& schedule) {
+  if (exchange_at_once(call, counts, false, schedule)) return;
+  receive_from_others(call, schedule);
+  send_to_others(call, counts, schedule);
+}
+
 }  // namespace
 
 void barrier_linear(const Call& call, Schedule& schedule) {
@@ -56,6 +75,7 @@ void reduce_linear(const Call& call, Schedule& schedule) {
 }
 
 void allgather_linear(const Call& call, Schedule& schedule) {
+  if (exchange_at_once(call, {call.count, call.element_size}, false, schedule)) return;
   for (Rank peer = 0; peer < call.size; ++peer) {
     if (peer == call.rank) continue;
     schedule.isend(peer, call.bytes());
@@ -71,14 +91,14 @@ void allreduce_linear(const Call& call, Schedule& schedule) {
 
 void alltoall_linear(const Call& call, Schedule& schedule) {
   schedule.copy(call.bytes());
+  if (exchange_at_once(call, {call.count, call.element_size}, true, schedule)) return;
   for (Rank offset = 1; offset < call.size; ++offset) schedule.irecv(call.after(offset));
   for (Rank offset = 1; offset < call.size; ++offset) schedule.isend(call.after(-offset), call.bytes());
 }
 
 void alltoallv_linear(const Call& call, Schedule& schedule) {
   schedule.copy(call.send.bytes(call.rank));
-  receive_from_others(call, schedule);
-  send_to_others(call, call.send, schedule);
+  exchange_in_order(call, call.send, schedule);
 }
 
 void gatherv_sparse(const Call& call, Schedule& schedule) {
@@ -108,8 +128,7 @@ void alltoallv_sparse(const Call& call, Schedule& schedule) {
 }
 
 void reduce_scatter_linear(const Call& call, Schedule& schedule) {
-  receive_from_others(call, schedule);
-  send_to_others(call, call.recv, schedule);
+  exchange_in_order(call, call.recv, schedule);
   schedule.wait_all();
   schedule.reduce(Counts(call.recv.bytes(call.rank), 1).bytes(1, call.size));
 }

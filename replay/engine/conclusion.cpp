@@ -4,6 +4,8 @@
 
 #include "replay/engine/part.h"
 #include "support/error.h"
+#include "support/memory.h"
+#include "support/units.h"
 
 namespace ti::engine {
 namespace {
@@ -67,7 +69,7 @@ void report_leftovers(Part& part, RankState& rank) {
   if (rank.stage != RankState::Stage::ended) part.reporter->action_ended(rank);
 }
 
-void add_times(Tally& tally, RankState& rank, std::optional<int32_t> chosen_phase) {
+void add_times(Tally& tally, RankState& rank, double skipped, std::optional<int32_t> chosen_phase) {
   TimeSplit split = chosen_phase ? TimeSplit() : rank.split;
   if (rank.rare_state != nullptr) {
     mark_phase(rank, std::nullopt);
@@ -82,8 +84,8 @@ void add_times(Tally& tally, RankState& rank, std::optional<int32_t> chosen_phas
   counts.transfer.add(split.transfer);
   counts.waiting.add(split.waiting);
   counts.actions += rank.actions;
-  if (rank.clock < counts.end) return;
-  counts.end = rank.clock;
+  if (rank.clock + skipped < counts.end) return;
+  counts.end = rank.clock + skipped;
   counts.origin = rank.rare_state != nullptr ? rank.rare().origin : 0;
   counts.last_rank = rank.rank;
 }
@@ -98,6 +100,23 @@ void refuse_mismatch(const Part& part, const Post& send, const Post& recv) {
   throw ProgramFault(fmt::format("{}: rank {} receives {}, but rank {} sends it {} with tag {} at {}",
                                  where(part, recv), recv.destination, content(recv), send.source,
                                  content(send), send.tag, where(part, send)));
+}
+
+void refuse_if_too_dense(const Part& part, const Lane& lane, Rank ranks, size_t groups) {
+  constexpr double bytes_for_a_pair = 2 * sizeof(Post);
+  const ProcessGroup* processes = part.job.control.processes;
+  double needed = bytes_for_a_pair * static_cast<double>(groups * groups) /
+                  (processes != nullptr ? processes->size() : 1);
+  if (needed <= memory_limit()) return;
+  throw InputError(fmt::format(
+      "{}: this collective posts all messages between its {} ranks at once, and replaying that needs over {} "
+      "of memory, where {} are allowed. Choose an algorithm that works in rounds, such as --algorithm "
+      "alltoall:pairwise{}",
+      part.job.trace.where(lane.rank, lane.site, lane.line), ranks, format_bytes(needed),
+      format_bytes(memory_limit()),
+      part.job.cuts.merges_exchanges
+          ? ", or more ranks on a node"
+          : ". A plain 'ti replay' with the flow model merges the messages between two nodes"));
 }
 
 Tally conclude(Part& part) {
@@ -116,8 +135,9 @@ Tally conclude(Part& part) {
   for (RankState& rank : part.lanes.ranks()) {
     add_unmatched(part, rank, complete);
     if (part.reporter != nullptr) report_leftovers(part, rank);
-    add_times(part.tally, rank, job.scenario.options.phase);
+    add_times(part.tally, rank, part.repeats.skipped_time(rank.rank), job.scenario.options.phase);
   }
+  part.tally.passages = part.repeats.take();
   return std::move(part.tally);
 }
 

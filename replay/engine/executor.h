@@ -93,6 +93,9 @@ template <class M>
     case Op::one_sided:
       if (Post* post = begin_post(model, lane, instruction)) begin_one_sided(model, lane, post);
       return true;
+    case Op::exchange:
+      if constexpr (M::in_time_order) return model.exchange(lane, begin_post(model, lane, instruction));
+      return true;
     case Op::flush:
       rank.requests.take_from_window(instruction.window, instruction.peer, [&](Post* post) {
         if (post->is(trait::is_send) && post->destination != proc_null) post->traits |= instruction.traits;
@@ -114,6 +117,10 @@ template <class M>
     case Op::poll_rest: return poll_rest(model, rank);
     case Op::next_page: translate_next_page(model, lane); return true;
     case Op::spawn: run(model, spawn(model, lane, instruction)); return true;
+    case Op::mark_round:
+      model.repeats.pass(rank, Repeated::rounds, static_cast<LoopCut::Mark>(instruction.peer),
+                         {model.job.cuts.rounds.window, instruction.copies});
+      return true;
     case Op::mark_init: mark_init(rank); return true;
     default: mark_phase(rank, static_cast<int32_t>(instruction.level)); return true;
   }

@@ -25,6 +25,7 @@ enum class Op : uint8_t {
   send,       // keep, traits, peer, tag, request, bytes
   recv,       // likewise; a probe too
   one_sided,  // likewise
+  exchange,   // as a receive: posts what Part::exchanges has
 
   await,  // which; request, or a key of peer, destination and tag
   await_posted,
@@ -48,6 +49,7 @@ enum class Op : uint8_t {
   spawn,      // request: the rest of the program runs on a new lane
   mark_init,
   mark_phase,  // level
+  mark_round,  // copies; peer is a LoopCut::Mark
 };
 
 // Bits of Instruction::traits and Post::traits.
@@ -91,6 +93,7 @@ struct Instruction {
     uint64_t window;
     int64_t destination;
     int64_t level;
+    int64_t copies;
   };
 
   TI_INLINE static Instruction selecting(Op op, const semantics::Selection& requests) {

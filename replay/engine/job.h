@@ -1,5 +1,6 @@
 #pragma once
 
+#include "replay/engine/repeats.h"
 #include "replay/node/nodes.h"
 #include "replay/replay.h"
 
@@ -13,6 +14,7 @@ struct Job {
   Warnings& warnings;
   semantics::CollectiveIoTimes& io_times;
   const node::Nodes& nodes;
+  const Cuts& cuts;
 };
 
 }  // namespace ti::engine

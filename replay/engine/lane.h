@@ -17,6 +17,7 @@ namespace ti::engine {
 // Ranks are visited cold, so the fields are in the order that keeps a visit to few cache lines.
 struct Lane {
   double clock = 0;
+  double weight = 1;                 // How many times all that it does counts: repeats.h.
   semantics::KeptList<Post> posted;  // With Keep::call.
   const Site* site = nullptr;        // Of the action at hand.
   uint32_t line = 0;
@@ -28,6 +29,8 @@ struct Lane {
   Activity activity = Activity::blocked;  // What it has stopped in.
   Program program;
   SmallVector<Post*, 13> awaited;  // Not a list, so that all can be fetched at once.
+
+  uint64_t times() const { return static_cast<int64_t>(weight); }
 };
 
 struct BackgroundLane : Lane {

@@ -19,6 +19,7 @@ BackgroundLane& Lanes::spawn(Lane& parent, Post* request) {
   BackgroundLane& lane = *idle_.back();
   idle_.pop_back();
   static_cast<Lane&>(lane) = {.clock = parent.clock,
+                              .weight = parent.weight,
                               .site = parent.site,
                               .line = parent.line,
                               .rank = parent.rank,

@@ -30,7 +30,7 @@ class Lanes {
     if (until <= lane.clock) return;
     if (!lane.background) {
       TimeSplit& split = static_cast<RankState&>(lane).split;
-      (activity == Activity::overhead ? split.transfer : split.compute) += until - lane.clock;
+      (activity == Activity::overhead ? split.transfer : split.compute) += lane.weight * (until - lane.clock);
     }
     if (reporter_ != nullptr) reporter_->segment(lane, activity, until, nullptr);
     lane.clock = until;
@@ -42,8 +42,8 @@ class Lanes {
     if (!lane.background) {
       TimeSplit& split = static_cast<RankState&>(lane).split;
       double ready = std::clamp(cause.ready, lane.clock, cause.done);
-      split.waiting += ready - lane.clock;
-      split.transfer += cause.done - ready;
+      split.waiting += lane.weight * (ready - lane.clock);
+      split.transfer += lane.weight * (cause.done - ready);
     }
     if (reporter_ != nullptr) reporter_->segment(lane, Activity::blocked, cause.done, &cause);
     lane.clock = cause.done;

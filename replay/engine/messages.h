@@ -49,9 +49,14 @@ double envelope_latency(M& model, Rank from, Rank to) {
   return model.protocols.envelope_latency(model.protocols.between(from, to), model.latency(from, to));
 }
 
+TI_INLINE void count_message(Part& part, const Lane& lane) {
+  part.tally.counts.messages += lane.times();
+  if (++part.tally.counts.simulated_messages % (1 << 16) == 0) part.feed.show_progress();
+}
+
 template <class M>
 TI_INLINE bool begin_send(M& model, Lane& lane, Post* send) {
-  ++model.tally.counts.messages;
+  count_message(model, lane);
   model.reserve(lane, *send);
   if (send->is(trait::eager))
     begin_transfer(model, send,
@@ -62,7 +67,7 @@ TI_INLINE bool begin_send(M& model, Lane& lane, Post* send) {
 // The target does nothing, so there is no handshake. A get first has to ask.
 template <class M>
 void begin_one_sided(M& model, Lane& lane, Post* post) {
-  ++model.tally.counts.messages;
+  count_message(model, lane);
   model.reserve(lane, *post);
   double asking = post->is(trait::is_send) ? 0 : envelope_latency(model, post->destination, post->source);
   begin_transfer(model, post,

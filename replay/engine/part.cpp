@@ -1,6 +1,16 @@
 #include "replay/engine/part.h"
 
 namespace ti::engine {
+namespace {
+
+semantics::Library library_for(const Job& job) {
+  semantics::Library library = library_of(job.scenario);
+  library.rounds = job.cuts.rounds;
+  library.merges_exchanges = job.cuts.merges_exchanges;
+  return library;
+}
+
+}  // namespace
 
 Part::Part(const Job& job, Rank first, Rank end)
     : job(job),
@@ -9,11 +19,12 @@ Part::Part(const Job& job, Rank first, Rank end)
       worth_prefetching(end - first > 1024),
       reporter(job.control.observer != nullptr ? std::make_unique<Reporter>(*job.control.observer, end)
                                                : nullptr),
-      feed(job, first, end, reporter.get()),
+      repeats(job.cuts, first, end, job.trace.info().ranks),
+      feed(job, first, end, reporter.get(), repeats),
       lanes(first, end, reporter.get()),
       posts(reporter.get()),
       compute_rule(job.trace.info(), job.scenario),
-      lowering(job.trace.info(), first, end, library_of(job.scenario), &job.io_times),
+      lowering(job.trace.info(), first, end, library_for(job), &job.io_times),
       protocols(job.scenario) {
   for (RankState& rank : lanes.ranks()) {
     if (settings.init_seconds > 0)

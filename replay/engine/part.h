@@ -16,6 +16,11 @@
 
 namespace ti::engine {
 
+struct PlannedExchange {
+  const Communicator* comm;
+  Exchange sends;
+};
+
 struct Part {
   // Ranks `first` to `end` - 1, all runnable.
   Part(const Job& job, Rank first, Rank end);
@@ -44,6 +49,7 @@ struct Part {
   const bool recorded;           // Else it is SimGrid's text.
   const bool worth_prefetching;  // Few ranks stay in the cache by themselves.
   std::unique_ptr<Reporter> reporter;
+  Repeats repeats;
   Feed feed;
   Lanes lanes;
   Posts posts;
@@ -52,6 +58,7 @@ struct Part {
   Tally tally;
   Locks locks;
   std::shared_ptr<const Lists> latest_lists;  // Of an unfinished meeting. Other ranks often have the same.
+  std::map<std::pair<uint64_t, Rank>, PlannedExchange> exchanges;  // By context, until they are posted.
   Backoff shared_backoff;
   bool has_threads = false;  // Some rank has made a call that blocks only its own thread.
   Protocols protocols;
@@ -87,12 +94,17 @@ concept Model =
       // Calls offer() or receive() with the post, now or in its turn, in the part that has its receiver.
       { model.send(lane, post) } -> std::same_as<bool>;
       model.recv(post);
-      // The first lane has spawned the second.
+      // The first lane has spawned the second. A model in time order also has exchange(lane, post), for an
+      // Op::exchange.
       model.spawned(lane, lane);
     };
 
 // Once nothing can run any more.
 Tally conclude(Part& part);
+
+// For the lane's call, in which each of `ranks` sends to all others at once, and which takes a flow for each
+// pair of `groups`. Throws InputError if those cannot fit in memory.
+void refuse_if_too_dense(const Part& part, const Lane& lane, Rank ranks, size_t groups);
 
 // Throws ProgramFault for a message that its receive cannot take.
 [[noreturn]] void refuse_mismatch(const Part& part, const Post& send, const Post& recv);

@@ -35,9 +35,9 @@ static_assert(sizeof(Post) == 128);
 // What a message within a host takes of the host's memory, as a share of its size. One that the caches hold
 // still takes the way between them, and more so in a collective, where another core has just written all of
 // it.
-inline double share_in_memory(const Post& post, const Settings& settings) {
-  if (post.is(trait::in_memory) || post.bytes > settings.cache_bytes) return 1;
-  return post.is(trait::internal) ? 0.5 : 0.15;
+inline double share_in_memory(uint16_t traits, int64_t bytes, const Settings& settings) {
+  if ((traits & trait::in_memory) != 0 || bytes > settings.cache_bytes) return 1;
+  return (traits & trait::internal) != 0 ? 0.5 : 0.15;
 }
 
 // What an observer is told; only its replays pay for this.

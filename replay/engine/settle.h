@@ -50,6 +50,10 @@ template <class M, size_t extent>
     if (received && has_overheads) time += recv_overhead(model, *post);
   }
   if (cause != nullptr) model.lanes.spend_blocked(lane, *cause);
+  if (model.repeats.any_passed()) [[unlikely]]
+    for (Post* post : ended)
+      model.repeats.note_transfer(lane.rank, post->is(trait::background) ? post->posted : post->ready,
+                                  post->done);
   for (Post* post : ended) {
     if (model.reporter != nullptr) model.reporter->delivered(lane, *post, time);
     model.posts.let_go(post);

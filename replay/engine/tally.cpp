@@ -62,7 +62,8 @@ class Archive {
     fields(stuck.rank, stuck.doing, stuck.where, stuck.needs, stuck.names_its_need, stuck.might_return);
   }
   void field(Tally& tally) {
-    fields(tally.counts, tally.phases, tally.stuck, tally.cut_off, tally.strays, tally.failure, tally.error);
+    fields(tally.counts, tally.phases, tally.passages[0], tally.passages[1], tally.stuck, tally.cut_off,
+           tally.strays, tally.failure, tally.error);
   }
 
   std::string bytes_;
@@ -77,8 +78,8 @@ void Tally::merge(Tally other) {
                                  &Counts::counted_compute, &Counts::timed_compute})
     (counts.*sum).add(more.*sum);
   for (uint64_t Counts::* count :
-       {&Counts::actions, &Counts::messages, &Counts::unmodelled_calls, &Counts::wildcard_receives,
-        &Counts::timing_dependent_calls, &Counts::node_groups})
+       {&Counts::actions, &Counts::messages, &Counts::simulated_messages, &Counts::unmodelled_calls,
+        &Counts::wildcard_receives, &Counts::timing_dependent_calls, &Counts::node_groups})
     counts.*count += more.*count;
   if (more.end >= counts.end) {
     counts.end = more.end;
@@ -86,6 +87,11 @@ void Tally::merge(Tally other) {
     counts.last_rank = more.last_rank;
   }
   for (auto [level, seconds] : other.phases) phases[level] = std::max(phases[level], seconds);
+  for (size_t what = 0; what < passages.size(); ++what) {
+    passages[what].resize(std::max(passages[what].size(), other.passages[what].size()));
+    for (size_t cut = 0; cut < other.passages[what].size(); ++cut)
+      passages[what][cut].merge(other.passages[what][cut]);
+  }
   stuck.insert(stuck.end(), other.stuck.begin(), other.stuck.end());
   cut_off.insert(cut_off.end(), other.cut_off.begin(), other.cut_off.end());
   strays.insert(strays.end(), other.strays.begin(), other.strays.end());

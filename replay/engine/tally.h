@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "replay/engine/repeats.h"
 #include "replay/replay.h"
 
 namespace ti::engine {
@@ -50,6 +51,7 @@ struct Tally {
     ExactSum counted_compute, timed_compute;
     uint64_t actions = 0;
     uint64_t messages = 0;
+    uint64_t simulated_messages = 0;
     uint64_t unmodelled_calls = 0;
     uint64_t wildcard_receives = 0;
     uint64_t timing_dependent_calls = 0;
@@ -63,6 +65,7 @@ struct Tally {
 
   Counts counts;
   std::map<int32_t, double> phases;
+  Passages passages;
   std::vector<StuckRank> stuck;
   std::vector<Rank> cut_off;  // Those whose traces end before MPI_Finalize, in a trace that is incomplete.
   // Messages of collectives that nothing received: the ranks disagree about a call.

@@ -68,7 +68,7 @@ class FullTranslator final : public Translator<Storer, semantics::Primitives> {
   }
 
   void test(const Selection& request) override {
-    ++part_.tally.counts.timing_dependent_calls;
+    part_.tally.counts.timing_dependent_calls += lane_.times();
     out.put(Instruction::selecting(Op::test, request));
     out.put({Op::test_look});
   }
@@ -90,11 +90,11 @@ class FullTranslator final : public Translator<Storer, semantics::Primitives> {
       case Kind::finalize: static_cast<RankState&>(lane_).finalized = true; return;
       case Kind::phase: return out.put({.op = Op::mark_phase, .level = action_.level});
       case Kind::poll:
-        part_.tally.counts.timing_dependent_calls += action_.send.count;
+        part_.tally.counts.timing_dependent_calls += lane_.times() * action_.send.count;
         return out.put({.op = Op::polled, .level = action_.send.count});
       case Kind::create: part_.tally.counts.node_groups += node::makes_node_group(action_) ? 1 : 0; return;
       case Kind::unmodelled:
-        ++part_.tally.counts.unmodelled_calls;
+        part_.tally.counts.unmodelled_calls += lane_.times();
         return warn(with_label("is not modelled, and takes no time in the prediction"));
       case Kind::failed: return warn(with_label("failed in the recorded run"));
       default: return;
@@ -113,9 +113,10 @@ class FullTranslator final : public Translator<Storer, semantics::Primitives> {
   void warn(const std::string& message) const {
     const Job& job = part_.job;
     if (action_.site != nullptr && !action_.site->file.empty())
-      job.warnings.add(action_.site->location() + ": " + message);
+      job.warnings.add(action_.site->location() + ": " + message, {}, lane_.times());
     else
-      job.warnings.add(message, job.trace.where(lane_.rank, nullptr, action_.line), 1, lane_.rank);
+      job.warnings.add(message, job.trace.where(lane_.rank, nullptr, action_.line), lane_.times(),
+                       lane_.rank);
   }
 };
 
@@ -126,7 +127,7 @@ void note_timing_dependence(Part& part, Lane& lane, const Action& action) {
   using enum Kind;
   bool chooses =
       action.kind == wait || action.kind == wait_key || action.kind == wait_all || action.kind == probe;
-  if (chooses) ++part.tally.counts.timing_dependent_calls;
+  if (chooses) part.tally.counts.timing_dependent_calls += lane.times();
   // A continued wait is the return of a blocking call that another thread overlapped.
   if ((!chooses || action.has(flag::continued)) && !action.has(flag::nonblocking | flag::unfinished)) {
     rank.rare().threaded_call = rank.actions;

@@ -24,8 +24,8 @@ class Translator : public Base {
   TI_INLINE void compute() {
     ComputeRule::Time time = part_.compute_rule.of(lane_.rank, action_);
     if (part_.compute_rule.counts(action_)) {
-      part_.tally.counts.counted_compute.add(time.counted);
-      part_.tally.counts.timed_compute.add(time.timed);
+      part_.tally.counts.counted_compute.add(lane_.weight * time.counted);
+      part_.tally.counts.timed_compute.add(lane_.weight * time.timed);
     }
     spend(Op::compute, time.seconds());
   }
@@ -70,7 +70,8 @@ class Translator : public Base {
     // known to have returned takes any. SimGrid's text loses the size of a derived datatype.
     bool any_size = action_.has(flag::truncated) || action_.recv.count == unknown_size ||
                     (part_.recorded ? action_.received != unknown_size : action_.recv.type->size == 0);
-    if (message.peer == any_source || action_.has(flag::any_source)) ++part_.tally.counts.wildcard_receives;
+    if (message.peer == any_source || action_.has(flag::any_source))
+      part_.tally.counts.wildcard_receives += lane_.times();
     post(Op::recv, message, any_size ? trait::any_size : 0);
   }
 
@@ -90,6 +91,16 @@ class Translator : public Base {
     out.put({Op::settle});
   }
   // NOLINTEND(modernize-use-override)
+
+  void exchange(uint64_t context, const Communicator& comm, const Exchange& sends) {
+    part_.exchanges[{context, lane_.rank}] = {&comm, sends};
+    post(Op::exchange, {context, lane_.rank, 0, 0, Keep::call}, lane_.program.internal_traits);
+  }
+  void expect_full_exchange(Rank ranks) const { refuse_if_too_dense(part_, lane_, ranks, ranks); }
+
+  void round_mark(const Step& mark) {
+    out.put({.op = Op::mark_round, .peer = mark.which, .copies = mark.bytes});
+  }
 
   Out out;
 

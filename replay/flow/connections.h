@@ -17,6 +17,10 @@ struct Way {
   Rank to;
 };
 
+struct Mix {
+  size_t operator()(uint64_t key) const { return key * 0x9e3779b97f4a7c15 >> 32; }
+};
+
 class Connections {
  public:
   // For a flow whose latency is over. False if it has to wait its turn.
@@ -60,10 +64,6 @@ class Connections {
   }
 
  private:
-  struct Mix {
-    size_t operator()(uint64_t pair) const { return pair * 0x9e3779b97f4a7c15 >> 32; }
-  };
-
   static uint64_t pair_of(Way way) {
     return static_cast<uint64_t>(way.from) << 32 | static_cast<uint32_t>(way.to);
   }

@@ -5,6 +5,7 @@
 #include "replay/flow/flow_model.h"
 
 #include "replay/engine/executor.h"
+#include "replay/flow/exchanges.h"
 #include "replay/flow/network.h"
 #include "replay/flow/progress.h"
 #include "replay/flow/send_load.h"
@@ -25,14 +26,17 @@ class FlowModel : public Part {
   explicit FlowModel(const Job& job)
       : Part(job, 0, job.trace.info().ranks),
         network_(job.scenario),
+        exchanges_(*this, network_),
         cores_(job.nodes),
         streams_(*this, settings, lanes.end()),
         progress_(settings, lanes) {}
 
   void simulate() {
-    while (true) {
+    for (uint32_t instant = 1;; ++instant) {
+      if (instant % 256 == 0) feed.show_progress();
       run_lanes();
-      double next = std::min({network_.next_event(now_), timers_.earliest(), cores_.next_end()});
+      double next = std::min(
+          {network_.next_event(now_), timers_.earliest(), cores_.next_end(), exchanges_.next_wave()});
       if (next == never && (let_other_threads_go_on(*this, now_) || grant_lock_regardless(*this, now_)))
         continue;
       if (next == never) break;
@@ -97,6 +101,10 @@ class FlowModel : public Part {
     if (polls > 1) progress_.polls_throughout_next_compute(lane.rank);
   }
 
+  bool exchange(Lane& lane, Post* post) {
+    return delay(lane, Activity::overhead, exchanges_.join(lane, post));
+  }
+
   static bool in_turn(Lane& /*lane*/, bool /*for_wildcard*/) { return true; }
   static void spawned(Lane& /*parent*/, Lane& /*lane*/) {}
 
@@ -121,8 +129,7 @@ class FlowModel : public Part {
   }
 
   TI_INLINE const Path& path_of(const Post& post, Way way) {
-    if (!network_.is_through_memory(way)) return network_.path(way);
-    return network_.path_through_memory(way, share_in_memory(post, settings));
+    return network_.path(way, share_in_memory(post.traits, post.bytes, settings));
   }
 
   // A request may have been on its way for a while.
@@ -180,6 +187,7 @@ class FlowModel : public Part {
   void fire_events(double horizon) {
     if (std::span<const FlowId> ended = network_.finish(horizon); !ended.empty()) end_flows(ended);
     network_.activate(horizon);
+    if (exchanges_.next_wave() < horizon) exchanges_.launch(now_, horizon);
     if (timers_.earliest() < horizon) {
       for (; timers_.earliest() < horizon; timers_.remove(0)) posts.runnable.push_back(timers_.top().item);
       if (!timers_.empty() && worth_prefetching) expect_timers();
@@ -214,6 +222,7 @@ class FlowModel : public Part {
 
   TI_INLINE void end_flow(Post* post) {
     if (post->traits == trait::in_memory) [[unlikely]] {
+      if (post->waiter == nullptr) return exchanges_.flow_ended(post, now_);
       posts.runnable.push_back(post->waiter);
       return posts.give_back(post);
     }
@@ -325,6 +334,7 @@ class FlowModel : public Part {
   double now_ = 0;
   Rank expected_peer_ = 0;
   Network<Post*> network_;
+  Exchanges exchanges_;
   node::SharedCores<Lane*> cores_;
   Streams<FlowModel> streams_;
   Progress progress_;

@@ -29,16 +29,18 @@ class Network {
         buckets_(scenario) {}
 
   double latency(Way way) { return paths_.latency(host_of_rank_[way.from], host_of_rank_[way.to]); }
-  // Valid until the next question about another way.
-  const Path& path(Way way) { return paths_.find(host_of_rank_[way.from], host_of_rank_[way.to]); }
   bool is_through_memory(Way way) const {
     HostId host = host_of_rank_[way.from];
     return node_links_ != nullptr && host == host_of_rank_[way.to] &&
            node_links_->memory(host) != node::Links::none;
   }
-  const Path& path_through_memory(Way way, double share) {
-    return paths_.within(host_of_rank_[way.to], way.to, share);
+  // Paths are valid until the next question.
+  TI_INLINE const Path& path(Way way, double share_in_memory) {
+    if (!is_through_memory(way)) return paths_.find(host_of_rank_[way.from], host_of_rank_[way.to]);
+    return paths_.within(host_of_rank_[way.to], way.to, share_in_memory);
   }
+  const Path& path_of_many(const Path& path, double flows) { return paths_.of_many(path, flows); }
+  double shared_bandwidth(LinkId link) const { return paths_.shared_bandwidth(link); }
   const Path& path_of_work(Rank rank, double rate) {
     return paths_.through_memory(host_of_rank_[rank], rate);
   }

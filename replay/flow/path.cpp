@@ -48,6 +48,15 @@ const Path& PathFinder::through_memory(HostId host, double rate) {
   return local_;
 }
 
+const Path& PathFinder::of_many(const Path& path, double flows) {
+  many_ = path;
+  for (auto& [link, weight] : many_.demand.weights) {
+    if (!links_[link].fatpipe) weight *= flows;
+    many_.demand.ceiling = std::min(many_.demand.ceiling, bandwidth(link) / weight);
+  }
+  return many_;
+}
+
 const Path& PathFinder::work_out(HostId source, HostId destination) {
   if (std::exchange(ends_of_path_, {source, destination}) == std::pair(source, destination)) return path_;
   const Settings& settings = scenario_.settings;

@@ -38,6 +38,11 @@ class PathFinder {
   const Path& within(HostId host, Rank receiver, double share_in_memory);
   // For work on that memory, which one core does at `rate`.
   const Path& through_memory(HostId host, double rate);
+  // For one flow that stands for several like ones on `path`. It has the share that each of them would.
+  const Path& of_many(const Path& path, double flows);
+
+  // What the flows on a link have to divide among them.
+  double shared_bandwidth(LinkId link) const { return links_[link].fatpipe ? never : bandwidth(link); }
 
  private:
   double bandwidth(LinkId link) const { return links_[link].bandwidth * scenario_.bandwidth_scale; }
@@ -52,6 +57,7 @@ class PathFinder {
   std::pair<HostId, HostId> ends_of_path_ = {-1, -1};
   Path path_;
   Path local_;
+  Path many_;
   // Where all routes are alike: one path, and which link each of its weights is on.
   Path uniform_;
   std::vector<Hop> uniform_hops_;

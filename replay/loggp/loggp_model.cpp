@@ -248,7 +248,7 @@ class LogGpModel : public Part {
     bool on_card = protocols.host_of(post.source) != protocols.host_of(post.destination);
     double seconds = std::max(amount * route.shared_seconds_per_byte, route.least_shared_seconds);
     if (!on_card && job.scenario.node_links->memory(protocols.host_of(lane.rank)) != node::Links::none)
-      seconds *= share_in_memory(post, settings);
+      seconds *= share_in_memory(post.traits, post.bytes, settings);
     bookings_.push_back(
         {post.arrival - post.wire, lane.rank, next_order(), seconds, on_card, &post, &lane, post.arrival});
   }

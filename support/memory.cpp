@@ -1,12 +1,11 @@
-// glibc's own switch for this can only be set before a process starts. So the heap is grown once, by address
-// space that costs nothing until it is used, and that range is advised.
-
-#include "support/huge_pages.h"
+#include "support/memory.h"
 
 #include <malloc.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <initializer_list>
@@ -14,6 +13,8 @@
 
 namespace ti {
 
+// glibc's own switch for this can only be set before a process starts. So the heap is grown once, by address
+// space that costs nothing until it is used, and that range is advised.
 void use_huge_pages() {
   constexpr size_t huge_page = 2 << 20;
   constexpr size_t small_part = 1 << 20;
@@ -34,6 +35,16 @@ void use_huge_pages() {
   [[maybe_unused]] static void* volatile skipped = std::malloc(first_huge - small_part - start);
   if (start != 0) madvise(reinterpret_cast<void*>(first_huge), advised, MADV_HUGEPAGE);
   mallopt(M_MMAP_MAX, usual_mapping_limit);
+}
+
+double memory_limit() {
+  static const double bytes = [] {
+    rlimit limit{};
+    getrlimit(RLIMIT_AS, &limit);
+    return std::min(static_cast<double>(limit.rlim_cur),
+                    static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)));
+  }();
+  return bytes;
 }
 
 }  // namespace ti

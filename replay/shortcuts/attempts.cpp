@@ -1,0 +1,85 @@
+#include "replay/shortcuts/attempts.h"
+
+#include <algorithm>
+
+#include "replay/shortcuts/steps.h"
+
+namespace ti::shortcuts {
+namespace {
+
+using engine::Repeated;
+using engine::Tally;
+
+// Ranks that meet in every step settle at once. Later windows hold a pattern of two, three or four steps.
+CutShape shape_of_steps(int failures) {
+  if (failures == 0) return {2, 1, 1};
+  if (failures == 1) return {8, 12, 2};
+  int64_t scale = int64_t{1} << 2 * (failures - 2);
+  return {scale * 24, scale * 60, scale * 12};
+}
+
+// In a ring, the ranks within a node run ahead until they feel its slower ends. Rounds may alternate.
+CutShape shape_of_rounds(int failures, const Scenario& scenario) {
+  const std::vector<HostId>& hosts = *scenario.host_of_rank;
+  int64_t on_a_node = hosts.empty() ? 1 : std::ranges::count(hosts, hosts[0]);
+  int64_t scale = int64_t{1} << 2 * failures;
+  return {scale * (8 + on_a_node + on_a_node / 2), scale * 16, scale * (4 + on_a_node / 2)};
+}
+
+// A token bucket may take any number of steps to run dry.
+bool can_repeat(const Settings& settings) {
+  return settings.network.burst == 0 && (!settings.within_host || settings.within_host->burst == 0);
+}
+
+std::optional<Repeated> first_unsteady(const Tally& tally, Rank ranks) {
+  // Steps that hold unsteady rounds prove nothing.
+  for (Repeated what : {Repeated::rounds, Repeated::steps})
+    for (const engine::Passage& passage : tally.passages[static_cast<size_t>(what)])
+      if (!passage.is_steady(what, ranks)) return what;
+  return std::nullopt;
+}
+
+bool has_fault(const Tally& tally) {
+  return tally.failure != Tally::Failure::none || !tally.stuck.empty() || !tally.strays.empty();
+}
+
+}  // namespace
+
+Tally run_skipping_repeats(const Trace& trace, const Scenario& scenario, bool merges_exchanges,
+                           Warnings& warnings, const RunOnce& run_once) {
+  if (!can_repeat(scenario.settings)) return run_once(trace, {}, warnings);
+  RepeatedSteps steps = scenario.settings.jitter == 0 ? find_repeated_steps(trace) : RepeatedSteps();
+  for (std::array failures = {0, 0};;) {
+    auto failures_of = [&](Repeated what) -> int& { return failures[static_cast<size_t>(what)]; };
+    engine::Cuts cuts{.rounds = shape_of_rounds(failures_of(Repeated::rounds), scenario),
+                      .merges_exchanges = merges_exchanges,
+                      .stops_if_unsteady = scenario.options.model == Model::flow};
+    std::optional<ShortenedTrace> shortened;
+    if (!steps.loops.empty()) {
+      shortened.emplace(trace, steps, shape_of_steps(failures_of(Repeated::steps)));
+      // An attempt that fails costs all that it has not cut.
+      if (shortened->skipped_actions() >= steps.actions / 2) cuts.steps = shortened->marks();
+    }
+    bool cuts_steps = !cuts.steps.empty();
+    Warnings own;
+    Tally tally;
+    try {
+      tally = run_once(cuts_steps ? *shortened : trace, cuts, own);
+    } catch (const engine::Unsteady& unsteady) {
+      ++failures_of(unsteady.what);
+      continue;
+    }
+    // Only the whole trace can say whether the fault is the program's.
+    if (has_fault(tally) && (cuts_steps || tally.counts.simulated_messages < tally.counts.messages))
+      return run_once(trace, {}, warnings);
+    if (std::optional<Repeated> what = first_unsteady(tally, trace.info().ranks)) {
+      ++failures_of(*what);
+      continue;
+    }
+    for (const auto& [message, entry] : own.entries()) warnings.add(message, entry);
+    if (cuts_steps) tally.counts.actions += shortened->skipped_actions();
+    return tally;
+  }
+}
+
+}  // namespace ti::shortcuts
