@@ -12,6 +12,7 @@
 #include "runtime/call.h"
 #include "runtime/folder.h"
 #include "runtime/notices.h"
+#include "toolchain/launcher_variables.h"
 
 namespace ti::runtime {
 namespace {
@@ -67,8 +68,9 @@ void collect_files(MPI_Comm comm) {
 
 // Only these launchers are known to have a name service.
 bool spans_nodes() {
-  for (const char* name : {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"})
-    if (const char* on_this_node = std::getenv(name)) return std::atoi(on_this_node) < recorder.ranks;
+  for (const auto& launcher : {toolchain::open_mpi_variables, toolchain::mpich_variables})
+    if (auto on_this_node = toolchain::number_in(launcher.ranks_on_node))
+      return *on_this_node < recorder.ranks;
   return false;
 }
 

@@ -13,6 +13,7 @@
 #include "runtime/processes.h"
 #include "runtime/work.h"
 #include "runtime/working_set.h"
+#include "toolchain/launcher_variables.h"
 
 namespace ti::runtime {
 namespace {
@@ -89,8 +90,8 @@ InstructionCounter instructions;
 }  // namespace
 
 void survey_node() {
-  for (const char* name : {"SLURM_STEP_TASKS_PER_NODE", "MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE"})
-    if (const char* ranks = std::getenv(name)) node.ranks = std::max(1, std::atoi(ranks));
+  if (auto ranks = toolchain::launcher_says(&toolchain::LauncherVariables::ranks_on_node))
+    node.ranks = std::max(1, *ranks);
   cpu_set_t own;
   cpu_set_t launchers;
   node.cores = node.own_cores = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));

@@ -23,6 +23,7 @@
 
 #include "runtime/notices.h"
 #include "runtime/run_number.h"
+#include "toolchain/launcher_variables.h"
 #include "trace/native/format.h"
 
 namespace ti::runtime {
@@ -129,9 +130,7 @@ class Search {
   // Rank 0 may have another disk, or not record. Then the first rank of each node is next.
   bool await_earlier_rank() {
     if (rank_ == 0) return false;
-    bool leads_node = false;
-    for (const char* variable : {"SLURM_LOCALID", "MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK"})
-      if (std::getenv(variable) != nullptr) leads_node = variable_is(variable, "0");
+    bool leads_node = toolchain::launcher_says(&toolchain::LauncherVariables::rank_on_node) == 0;
     useconds_t patience = leads_node ? 200'000 : 400'000;
     for (useconds_t waited = 0; waited < patience && !number_is_shared_;) {
       if (join(1) == 0) return true;

@@ -11,14 +11,13 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "toolchain/launcher_variables.h"
 #include "trace/native/notes.h"
 
 namespace ti::runtime {
 
 using native::JobNote;
-
-// Launchers tell each process its rank in one of these.
-inline constexpr const char* rank_variables[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"};
+using toolchain::rank_variables;
 
 // True if an environment variable has exactly this value.
 inline bool variable_is(const char* name, const char* value) {

@@ -5,6 +5,7 @@
 #include "runtime/containers.h"
 #include "runtime/processes.h"
 #include "runtime/ticks.h"
+#include "toolchain/launcher_variables.h"
 
 namespace ti::runtime {
 namespace {
@@ -25,7 +26,7 @@ uint64_t hydra_job() {
 
 uint64_t run_number(int ranks) {
   if (ranks == 1) return mix(getpid(), nanoseconds_on(CLOCK_REALTIME));
-  uint64_t number = mix(ranks, std::getenv("PMI_RANK") != nullptr ? hydra_job() : 0);
+  uint64_t number = mix(ranks, std::getenv(toolchain::mpich_variables.rank) != nullptr ? hydra_job() : 0);
   // Each group names a job on all its ranks. Later groups may be set on only some ranks of an earlier one.
   constexpr const char* groups[][2] = {{"OMPI_MCA_orte_precondition_transports", "PMIX_NAMESPACE"},
                                        {"SLURM_JOB_ID", "SLURM_STEP_ID"},

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "toolchain/install.h"
+#include "toolchain/launcher_variables.h"
 #include "toolchain/mpi_library.h"
 
 namespace ti::toolchain {
@@ -41,11 +42,10 @@ void load_library(const MpiLibrary& library) {
 }  // namespace
 
 Launcher find_launcher() {
-  auto number = [](const char* name) { return std::atoi(variable(name).c_str()); };
-  if (int size = number("OMPI_COMM_WORLD_SIZE")) return {size, "OMPI_COMM_WORLD_RANK", "openmpi"};
-  // Of the launchers that speak PMI, only MPICH's own sets the second.
-  if (int size = number("PMI_SIZE")) return {size, "PMI_RANK", number("MPI_LOCALNRANKS") != 0 ? "mpich" : ""};
-  if (!variable("PMIX_RANK").empty()) return {number("SLURM_STEP_NUM_TASKS"), "PMIX_RANK", ""};
+  if (auto size = number_in(open_mpi_variables.ranks)) return {*size, open_mpi_variables.rank, "openmpi"};
+  if (auto size = number_in(mpich_variables.ranks))
+    return {*size, mpich_variables.rank, number_in(mpich_variables.ranks_on_node) ? "mpich" : ""};
+  if (number_in(pmix_rank)) return {number_in(slurm_variables.ranks).value_or(0), pmix_rank, ""};
   return {};
 }
 
@@ -53,7 +53,7 @@ void* load_for_launcher(const Launcher& launcher, const std::string& module, con
   MpiWish wish{launcher.family, true, folder_of_launcher()};
   // Of two libraries on the PATH, MPICH's is the likelier to speak PMI, and Open MPI's PMIx.
   if (wish.family.empty() && !launcher.mark.empty())
-    wish = {launcher.mark == "PMI_RANK" ? "mpich" : "openmpi", false};
+    wish = {launcher.mark == mpich_variables.rank ? "mpich" : "openmpi", false};
   MpiLibrary library = find_mpi_library(wish);
   load_library(library);
   void* loaded = load(install_prefix() / "lib" / (module + "-" + library.family + ".so"));

@@ -13,6 +13,7 @@
 #include "cli/command.h"
 #include "cli/recorded_job.h"
 #include "cli/terminal.h"
+#include "toolchain/command.h"
 #include "toolchain/install.h"
 #include "trace/native/notes.h"
 #include "trace/trace.h"
@@ -23,10 +24,7 @@ namespace {
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
+using toolchain::variable;
 
 // The shim's posix_spawnp, which gives the command the shim, as it then does for every process below it.
 decltype(&posix_spawnp) load_spawner() {

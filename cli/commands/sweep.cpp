@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <cstdlib>
-
 #include "cli/command.h"
 #include "cli/outputs.h"
 #include "cli/progress.h"
@@ -13,17 +11,16 @@
 #include "export/report/study_files.h"
 #include "support/parallel.h"
 #include "support/units.h"
+#include "toolchain/launcher_variables.h"
 
 namespace ti::cli::sweep_command {
 namespace {
 
 // The processes that a launcher put on this machine share its cores.
 int cores_for_this_process() {
-  int cores = usable_cores();
-  for (const char* variable : {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"})
-    if (const char* processes = std::getenv(variable))
-      cores = std::min<int>(cores, std::thread::hardware_concurrency() / std::max(1, std::atoi(processes)));
-  return std::max(cores, 1);
+  int processes = toolchain::launcher_says(&toolchain::LauncherVariables::ranks_on_node).value_or(1);
+  int share = static_cast<int>(std::thread::hardware_concurrency()) / std::max(processes, 1);
+  return std::max(std::min(usable_cores(), share), 1);
 }
 
 // Only one process writes, but if it cannot, all must know.

@@ -12,6 +12,7 @@
 #include "runtime/shown_nodes.h"
 #include "runtime/sites.h"
 #include "runtime/thread_count.h"
+#include "toolchain/launcher_variables.h"
 
 namespace ti::runtime {
 namespace {
@@ -135,14 +136,13 @@ void mention_missing_sites() {
 }  // namespace
 
 bool open_file_before_init() {
-  constexpr const char* names[][2] = {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-                                      {"PMI_RANK", "PMI_SIZE"},
-                                      {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}};
   recorder.ranks = 1;
-  for (auto [rank, ranks] : names) {
-    if (std::getenv(rank) == nullptr || std::getenv(ranks) == nullptr) continue;
-    recorder.rank = std::atoi(std::getenv(rank));
-    recorder.ranks = std::atoi(std::getenv(ranks));
+  for (const toolchain::LauncherVariables& launcher : toolchain::launchers) {
+    std::optional<int> rank = toolchain::number_in(launcher.rank);
+    std::optional<int> ranks = toolchain::number_in(launcher.ranks);
+    if (!rank || !ranks) continue;
+    recorder.rank = *rank;
+    recorder.ranks = *ranks;
     break;
   }
   return open_file() == 0;
