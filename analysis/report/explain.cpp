@@ -176,7 +176,7 @@ class Explainer : public Observer {
                 PlaceId work = Places::unknown_work, double latency = 0, double contention = 0) {
     if (work >> Step::work_bits != 0) work = Places::unknown_work;
     track.history.step =
-        steps_.add({track.history.step, work, kind, track.counted, seconds, rank, track.history.place,
+        steps_.add({track.history.step, work, track.counted, kind, seconds, rank, track.history.place,
                     static_cast<float>(latency), static_cast<float>(contention)});
   }
 

@@ -19,12 +19,12 @@ inline constexpr StepId no_step = 0;
 struct Step {
   enum class Kind : uint8_t { compute_before, work_inside, overhead, message, collective_message };
 
-  static constexpr int work_bits = 20;
+  static constexpr int work_bits = 17;
 
-  StepId previous : 40;
+  StepId previous : 38;
   uint64_t work : work_bits;  // A PlaceId.
-  Kind kind : 3;
-  bool counted : 1;  // It lies in the phase that the user chose, if any.
+  bool counted : 1;           // It lies in the phase that the user chose, if any.
+  Kind kind;
   double seconds;
   Rank rank;
   PlaceId place;
