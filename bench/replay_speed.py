@@ -210,7 +210,8 @@ class Bench:
                  long.cpu <= 3 * short.cpu)
 
     def recorded(self) -> None:
-        Command([str(ROOT / "build/bin/ticc"), "-O2", str(ROOT / "bench/regular_halo.c"), "-o", "halo"], self.work).run()
+        source = ROOT / "bench/programs/regular_halo.c"
+        Command([str(ROOT / "build/bin/ticc"), "-O2", str(source), "-o", "halo"], self.work).run()
         Command([*MPIRUN, "--oversubscribe", "-n", "64", "./halo"], self.work).run()
         replay = [TI, "replay", "ti-trace", *REAL_CLUSTER]
         quick, exact = best([Command(replay, self.work), Command([*replay, "--exact"], self.work)], self.rounds)

@@ -24,6 +24,7 @@ IMBALANCE = {"collective_imbalance", "late_rank", "serial_chain"}
 # Unexplained waiting, and the errors of compute, of compute with --rates-from, and of a planted imbalance.
 TARGETS = {"wrappers": {"waiting": 0.03, "compute": 0.25, "rates-from": 0.10, "slow": 0.10, "moving": 0.10},
            "ti record": {"waiting": 0.08, "compute": 0.25, "slow": 0.20, "moving": 0.20}}
+BUILD_COMD = "cd src-mpi && ./generate_info_header CoMD cc -O2 -lm && $CC -DDOUBLE -DDO_MPI *.c"
 PLANTED = {"slow": 1.5, "moving": 3.0}
 
 
@@ -100,6 +101,18 @@ def grid(ranks: int) -> list[int]:
     return [side] * 3 if side ** 3 == ranks else [ranks, 1, 1]
 
 
+def build(folder: str | None, is_c: bool, command: str) -> list[str]:
+    """Runs the command in a copy of the folder, once with a wrapper and once with Open MPI's own as $CC."""
+    if folder is None:
+        return []
+    copy = shutil.copytree(folder, pathlib.Path(folder).name, dirs_exist_ok=True)
+    compilers = ["ticc", "mpicc.openmpi"] if is_c else ["ticxx", "mpicxx.openmpi"]
+    for compiler in compilers:
+        run("env", "-C", copy, "OMPI_CC=clang-19", "OMPI_CXX=clang++-19", f"CC={compiler}", "sh", "-c",
+            f"{command} -O2 -lm -o {pathlib.Path(copy, compiler).resolve()}.out")
+    return [f"{copy}/{compiler}.out" for compiler in compilers]
+
+
 def programs(options: argparse.Namespace) -> list[Program]:
     source = str(pathlib.Path(__file__).resolve().parent / "kernel.c")
     run("ticc", "-O2", source, "-o", "wrapped", "-lm")
@@ -112,9 +125,11 @@ def programs(options: argparse.Namespace) -> list[Program]:
         return "-N 20 -i {} -j {} -k {} -x {} -y {} -z {}".format(*grid(ranks), *(8 * side for side in grid(ranks)))
 
     known = [kernel("30 kB", "30 640"), kernel("500 kB", "500 256"), kernel("20 MB", "20000 32"),
-             Program("CoMD", options.comd, comd),
-             Program("LULESH", options.lulesh, lambda _: "-s 12 -i 40", few=1),
-             Program("HPCG", options.hpcg, lambda _: "--nx=16 --ny=16 --nz=16 --rt=0")]
+             Program("CoMD", build(options.comd, True, BUILD_COMD), comd),
+             Program("LULESH", build(options.lulesh, False, "$CC -DUSE_MPI=1 lulesh*.cc"),
+                     lambda _: "-s 12 -i 40", few=1),
+             Program("HPCG", build(options.hpcg, False, "$CC -DHPCG_NO_OPENMP -Isrc src/*.cpp"),
+                     lambda _: "--nx=16 --ny=16 --nz=16 --rt=0")]
     return [program for program in known if program.binaries and (not options.only or program.name in options.only)]
 
 
@@ -136,9 +151,8 @@ def report(program: Program, trials: list[dict[tuple[str, str], float]]) -> bool
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name in ("comd", "lulesh", "hpcg"):
-        parser.add_argument(f"--{name}", nargs=2, metavar=("WRAPPED", "PLAIN"),
-                            type=lambda path: str(pathlib.Path(path).resolve()),
-                            help="the program without OpenMP, as the wrappers and as Open MPI's own built it")
+        parser.add_argument(f"--{name}", metavar="FOLDER", type=lambda path: str(pathlib.Path(path).resolve()),
+                            help="the program's sources")
     parser.add_argument("--ranks", type=int, default=64, help="a cube, well above the number of cores")
     parser.add_argument("--trials", type=int, default=3)
     parser.add_argument("--only", action="append", metavar="PROGRAM")
