@@ -160,6 +160,12 @@ void Structure::link_exchanges() {
         const Action& form = base().forms[own.calls[i].form];
         const Leg* partner = base().partner_of(leg, form);
         if (partner != nullptr) link(leg.end, partner->end);
+        // With one inner rank in a row, its sends and receives meet only those of the edges, and not yet each
+        // other.
+        if (EndId send = end_of(site_of(leg.end), Role::send); form.kind == Kind::sendrecv &&
+                                                               ends[send].peers == Peers::offsets &&
+                                                               ends[leg.end].peers == Peers::offsets)
+          link(leg.end, send);
         if (form.kind == Kind::collective) link(leg.end, end_of(site_of(leg.end), Role::member));
         if (is_strange_form_[own.calls[i].form] || (leg.is_paired && partner == nullptr))
           ends[leg.end].peers = Peers::irregular;

@@ -14,9 +14,9 @@ static int rank, ranks, is_strong;
 static double out[room], in[room];
 static volatile double result;
 
-static void compute(double cells) {
+static void compute(long cells) {
   double x = result;
-  for (long i = 0; i < (long)cells; i++) x = x * 0.999 + 1;
+  for (long i = 0; i < cells; i++) x = x * 0.999 + 1;
   result = x;
 }
 
@@ -93,7 +93,7 @@ static void ring(void) {
     for (int turn = 1; turn < ranks; turn++) {
       MPI_Sendrecv(out, block, MPI_DOUBLE, (rank + 1) % ranks, 0, in, block, MPI_DOUBLE,
                    (rank + ranks - 1) % ranks, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-      compute(block * block / 8);
+      compute((long)block * block / 8);
     }
     sum();
   }
@@ -135,7 +135,7 @@ static void root(void) {
       MPI_Waitall(ranks - 1, requests + 1, MPI_STATUSES_IGNORE);
       for (int peer = 1; peer < ranks; peer++) {
         MPI_Recv(in, block, MPI_DOUBLE, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        compute(4 * block);
+        compute(4L * block);
       }
     } else {
       MPI_Recv(in, block, MPI_DOUBLE, 0, rank, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
@@ -156,7 +156,7 @@ static void rows(void) {
     for (int owner = 0; owner < side; owner++) {
       MPI_Bcast(out, edge * edge, MPI_DOUBLE, owner, row);
       MPI_Bcast(out, edge * edge, MPI_DOUBLE, owner, column);
-      compute(edge * edge * edge / 8);
+      compute((long)edge * edge * edge / 8);
     }
     sum();
   }

@@ -192,6 +192,15 @@ TEST(Scale, TellsTheOrderOfShortAxes) {
   expect_scales(box, {8, 18, 27}, 100);
 }
 
+TEST(Scale, JoinsInnerRanksThatOnlyMetTheEdges) {
+  auto shift = [](Job& run, int /*step*/) {
+    if (run.rank == 0) return run.send(1, 1, 8);
+    if (run.rank == run.ranks - 1) return run.recv(2, run.rank - 1, 8);
+    run.swap(3, run.rank + 1, run.rank - 1, 8);
+  };
+  expect_scales(shift, {2, 3}, 9);
+}
+
 TEST(Scale, LengthensARing) { expect_scales(ring, {4, 8, 16}, 50); }
 TEST(Scale, HalvesTheStagesOfAButterfly) { expect_scales(butterfly, {4, 8, 16}, 128); }
 
