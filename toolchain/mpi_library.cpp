@@ -59,8 +59,7 @@ std::optional<MpiLibrary> ask_mpicc(const fs::path& mpicc) {
        values_of(library.c.compile_flags, "-I") + Words{"/usr/local/include", "/usr/include"})
     if (library.header.empty() && fs::exists(folder + "/mpi.h")) library.header = folder + "/mpi.h";
   if (!values_of(library.c.link_flags, "-lmpi_abi").empty()) return library;
-  std::string header = text_of_file(library.header);
-  library.family = defines(header, "OPEN_MPI") ? "openmpi" : defines(header, "MPICH_NAME") ? "mpich" : "";
+  library.family = family_of(library.header);
   return library;
 }
 
@@ -105,6 +104,11 @@ std::optional<MpiLibrary> on_path(const std::string& family, const std::string& 
 }
 
 }  // namespace
+
+std::string family_of(const fs::path& header) {
+  std::string text = text_of_file(header);
+  return defines(text, "OPEN_MPI") ? "openmpi" : defines(text, "MPICH_NAME") ? "mpich" : "";
+}
 
 MpiCommand MpiLibrary::ask_sibling(const Words& names) const {
   std::string own = mpicc.filename();

@@ -24,6 +24,9 @@ struct MpiLibrary {
   MpiCommand ask_sibling(const Words& names) const;
 };
 
+// Of an mpi.h. Empty if it is of neither, or missing.
+std::string family_of(const std::filesystem::path& header);
+
 struct MpiWish {
   std::string family;   // Any, if empty.
   bool is_firm = true;  // If not, the family only chooses among the libraries on the PATH.

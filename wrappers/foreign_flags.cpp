@@ -94,6 +94,20 @@ Words for_flang(const Words& words) {
 
 }  // namespace
 
+void keep_to_own_mpi(const Toolchain& tools, Request& request) {
+  auto is_foreign = [&](const std::filesystem::path& headers) {
+    std::string family = toolchain::family_of(headers / "mpi.h");
+    return !family.empty() && family != tools.mpi.family;
+  };
+  std::erase_if(request.passed, [&](const std::filesystem::path& word) {
+    std::string name = word.filename();
+    return word.is_absolute() && (name.starts_with("libmpi.") || name.starts_with("libmpi_")) &&
+           is_foreign(word.parent_path() / "../include");
+  });
+  if (std::ranges::any_of(toolchain::values_of(request.passed, "-I"), is_foreign))
+    request.passed = tools.mpi_command.compile_flags + request.passed;
+}
+
 void fit_flags(Toolchain& tools, Request& request) {
   if (!tools.is_llvm()) return;
   Driver driver = tools.compiler.driver;

@@ -56,6 +56,7 @@ int run(const Words& arguments) {
   }
   Request request = parse_arguments(arguments);
   Toolchain tools = find_toolchain(true);
+  keep_to_own_mpi(tools, request);
   if (request.has_input) fit_flags(tools, request);
   if (!request.query.empty()) {
     std::puts(shell_command(answer_query(tools, request)).c_str());
