@@ -78,7 +78,7 @@ TEST_P(Node, ShortMessagesHaveARateForEachRankAndOneForAll) {
 }
 
 TEST_P(Node, OnlySimGridTalksThroughTheCard) {
-  std::string path = testing::TempDir() + "card.xml";
+  std::string path = testing::TempDir() + "ticc-card-" + std::to_string(getpid()) + ".xml";
   MemoryTrace trace(4);
   add_pairs(trace, megabyte);
   auto time_on = [&](const char* bandwidth, const char* profile) {
