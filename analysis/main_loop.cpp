@@ -57,7 +57,7 @@ struct CallPair : Span {
 };
 
 // Those that come more than once, by their beginning.
-std::vector<CallPair> read_repeated_pairs(Reader& reader, Rank rank) {
+std::vector<CallPair> read_repeated_pairs(Reader& reader, Rank rank, const TimesOfAction& times_of) {
   std::vector<CallPair> pairs;
   tsl::robin_map<uint64_t, size_t> positions;
   std::optional<uint64_t> last_call;
@@ -78,9 +78,11 @@ std::vector<CallPair> read_repeated_pairs(Reader& reader, Rank rank) {
       auto [entry, is_new] = positions.try_emplace(key, pairs.size());
       if (is_new) pairs.push_back({{.before = earlier, .first_call = *last_call}, key, call});
       CallPair& pair = pairs[*(last_pair = entry->second)];
-      ++pair.count;
+      int64_t times = times_of ? times_of(rank, index) : 1;
+      pair.count += times;
       pair.after = {index + 1};
-      pair.weight += gap.length + weight_of_a_call + static_cast<double>(bytes_of(action, rank));
+      pair.weight += static_cast<double>(times) *
+                     (gap.length + weight_of_a_call + static_cast<double>(bytes_of(action, rank)));
       pair.longest_gap = std::max(pair.longest_gap, gap.length);
     }
     last_call = call;
@@ -271,12 +273,12 @@ class MarkedTrace final : public Trace {
 
 }  // namespace
 
-std::optional<MainLoop> find_main_loop(const Trace& trace) {
+std::optional<MainLoop> find_main_loop(const Trace& trace, const TimesOfAction& times_of) {
   Warnings repeated;
   std::unique_ptr<Reader> reader = trace.read_all(repeated);
   LoopSurvey survey;
   for (Rank rank = 0; rank < trace.info().ranks; ++rank)
-    survey.add_rank(rank, read_repeated_pairs(*reader, rank));
+    survey.add_rank(rank, read_repeated_pairs(*reader, rank, times_of));
   return survey.conclude(trace.info().ranks);
 }
 

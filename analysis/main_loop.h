@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -25,8 +26,11 @@ struct MainLoop {
   uint64_t turns = 0;       // Roughly: inner loops and rare steps blur it.
 };
 
+// Of a trace that leaves steps out: how many actions one of a rank stands for.
+using TimesOfAction = std::function<int64_t(Rank, uint64_t action)>;
+
 // Reads the whole trace. Empty if no rank repeats any calls.
-std::optional<MainLoop> find_main_loop(const Trace& trace);
+std::optional<MainLoop> find_main_loop(const Trace& trace, const TimesOfAction& times_of = {});
 
 // Follows a rank through its parts.
 class PartCursor {

@@ -9,8 +9,8 @@ namespace {
 
 class EstimatingReader final : public Reader {
  public:
-  EstimatingReader(const Model& model, std::unique_ptr<Reader> reader, Rank first, Rank end)
-      : model_(model), intervals_(std::move(reader), first, end), first_(first), visits_(end - first) {}
+  EstimatingReader(const Model& model, Intervals intervals, Rank first, std::vector<Model::Visits> visits)
+      : model_(model), intervals_(std::move(intervals)), first_(first), visits_(std::move(visits)) {}
 
   bool next(Rank rank, Action& action) override {
     if (!intervals_.next(rank, action)) return false;
@@ -21,6 +21,12 @@ class EstimatingReader final : public Reader {
     else if (!model_.fill(rank, interval.stretch, action))
       return intervals_.next(rank, action);
     return true;
+  }
+  std::unique_ptr<Reader> fork(Rank rank, Warnings& warnings) const override {
+    std::optional<Intervals> intervals = intervals_.fork(rank, warnings);
+    if (!intervals) return nullptr;
+    return std::make_unique<EstimatingReader>(model_, std::move(*intervals), rank,
+                                              std::vector{visits_[rank - first_]});
   }
   void expect_soon(Rank rank) const override { intervals_.reader().expect_soon(rank); }
   void expect_next(Rank rank) const override { intervals_.reader().expect_next(rank); }
@@ -49,7 +55,8 @@ class EstimatedTrace final : public Trace {
   std::unique_ptr<Reader> read(Rank first, Rank end, Warnings& warnings) const override {
     std::unique_ptr<Reader> reader = trace_->read(first, end, warnings);
     if (keeps_amounts_) return reader;
-    return std::make_unique<EstimatingReader>(model_, std::move(reader), first, end);
+    return std::make_unique<EstimatingReader>(model_, Intervals(std::move(reader), first, end), first,
+                                              std::vector<Model::Visits>(end - first));
   }
 
  private:

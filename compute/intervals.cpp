@@ -8,7 +8,8 @@ void Intervals::keep_call(Ahead& ahead) {
   ahead.interval.stretch.to = call.site;
   ahead.interval.ends_polling = call.kind == Kind::poll || call.has(flag::timing_dependent);
   if (call.lists == nullptr) return;
-  if (ahead.lists == nullptr) ahead.lists = std::make_unique<Lists>();
+  // A fork may have them too.
+  if (ahead.lists.use_count() != 1) ahead.lists = std::make_shared<Lists>();
   *ahead.lists = *call.lists;
   call.lists = ahead.lists.get();
 }
@@ -29,6 +30,14 @@ void Intervals::read_to_next_call(Rank rank, Ahead& ahead, const Action& first) 
     if (!is_call(action)) continue;
     return keep_call(ahead);
   }
+}
+
+std::optional<Intervals> Intervals::fork(Rank rank, Warnings& warnings) const {
+  std::unique_ptr<Reader> reader = reader_->fork(rank, warnings);
+  if (reader == nullptr) return std::nullopt;
+  Intervals other(std::move(reader), rank, rank + 1);
+  other.ranks_[0] = ranks_[rank - first_];
+  return other;
 }
 
 bool Intervals::next(Rank rank, Action& action) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "trace/trace.h"
@@ -34,13 +35,15 @@ class Intervals {
   // That of the rank's last action, if it was compute or sleep.
   const Interval& interval(Rank rank) const { return ranks_[rank - first_].interval; }
   const Reader& reader() const { return *reader_; }
+  // As Reader::fork.
+  std::optional<Intervals> fork(Rank rank, Warnings& warnings) const;
 
  private:
   struct Ahead {
     Interval interval;
     std::vector<Action> actions;  // Read, and not yet given out from `taken` on.
     size_t taken = 0;
-    std::unique_ptr<Lists> lists;  // The reader's own last only until its next action.
+    std::shared_ptr<Lists> lists;  // The reader's own last only until its next action.
     bool last_was_poll = false;
     bool follows_call = false;  // One with a site, that is no poll.
   };

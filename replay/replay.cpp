@@ -61,20 +61,55 @@ double phase_time(const Tally& tally, int32_t level) {
                                known.empty() ? "no phases" : "phases " + known));
 }
 
+// Runs the engine, as often as shortcuts need.
+class Runner {
+ public:
+  Runner(const Scenario& scenario, const ReplayControl& control)
+      : adapted_(scenario.options.model == Model::loggp ? loggp::adapt(scenario) : scenario),
+        control_(control),
+        nodes_(scenario) {}
+
+  Tally operator()(const Trace& trace, const engine::Cuts& cuts, Warnings& warnings) const {
+    semantics::CollectiveIoTimes io_times(trace);
+    return run({trace, adapted_, control_, warnings, io_times, nodes_, cuts});
+  }
+  bool can_merge_exchanges() const {
+    return adapted_.options.model == Model::flow && flow::can_merge_exchanges(adapted_.settings, nodes_);
+  }
+
+ private:
+  Scenario adapted_;
+  const ReplayControl& control_;
+  node::Nodes nodes_;
+};
+
+Tally tally_of(const Trace& trace, const Scenario& scenario, Warnings& warnings,
+               const ReplayControl& control) {
+  Runner runner(scenario, control);
+  if (const shortcuts::ShortenedTrace* shortened = control.shortened) {
+    Tally tally = runner(*shortened, {.steps = shortened->marks()}, warnings);
+    tally.counts.actions += shortened->skipped_actions();
+    return tally;
+  }
+  if (scenario.options.exact || control.observer != nullptr) return runner(trace, {}, warnings);
+  return shortcuts::run_skipping_repeats(trace, scenario, runner.can_merge_exchanges(), warnings,
+                                         std::cref(runner));
+}
+
 }  // namespace
+
+std::shared_ptr<const shortcuts::ShortenedTrace> without_repeated_steps(const Trace& trace,
+                                                                        const Scenario& scenario,
+                                                                        uint64_t least_actions) {
+  if (scenario.options.exact) return nullptr;
+  ReplayControl unobserved;
+  Runner runner(scenario, unobserved);
+  return shortcuts::find_steady_steps(trace, scenario, least_actions, std::cref(runner));
+}
 
 Prediction replay(const Trace& trace, const Scenario& scenario, Warnings& warnings,
                   const ReplayControl& control) {
-  Scenario adapted = scenario.options.model == Model::loggp ? loggp::adapt(scenario) : scenario;
-  node::Nodes nodes(scenario);
-  auto run_once = [&](const Trace& actions, const engine::Cuts& cuts, Warnings& its_warnings) {
-    semantics::CollectiveIoTimes io_times(actions);
-    return run({actions, adapted, control, its_warnings, io_times, nodes, cuts});
-  };
-  bool merges = scenario.options.model == Model::flow && flow::can_merge_exchanges(scenario.settings, nodes);
-  Tally tally = scenario.options.exact || control.observer != nullptr
-                    ? run_once(trace, {}, warnings)
-                    : shortcuts::run_skipping_repeats(trace, scenario, merges, warnings, run_once);
+  Tally tally = tally_of(trace, scenario, warnings, control);
   if (tally.failure == Tally::Failure::input) throw InputError(tally.error);
   if (tally.failure == Tally::Failure::program) {
     refuse_lost_communicators(trace);

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -13,12 +14,18 @@
 
 namespace ti {
 
+namespace shortcuts {
+class ShortenedTrace;
+}
+
 struct ReplayControl {
   // Model::loggp splits the ranks over threads, or else over processes. With an observer it uses neither.
   int threads = 1;
   ProcessGroup* processes = nullptr;
   Observer* observer = nullptr;
   std::function<void(double share_done)> progress;
+  // From without_repeated_steps(). The observer then gets its actions, by a clock that lacks the others.
+  const shortcuts::ShortenedTrace* shortened = nullptr;
 };
 
 struct TimeSplit {
@@ -51,5 +58,10 @@ struct Prediction {
 // far as it goes. Every process of a group gets the result.
 Prediction replay(const Trace& trace, const Scenario& scenario, Warnings& warnings,
                   const ReplayControl& control = {});
+
+// What an observed replay may run in the trace's place. Null if it has fewer actions, or no steady steps.
+std::shared_ptr<const shortcuts::ShortenedTrace> without_repeated_steps(const Trace& trace,
+                                                                        const Scenario& scenario,
+                                                                        uint64_t least_actions);
 
 }  // namespace ti

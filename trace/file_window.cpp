@@ -45,16 +45,17 @@ void FileWindow::release() {
   allocated_ = 0;
 }
 
-FileWindow FileWindow::fork() const {
-  std::string_view copied = unread().substr(0, default_capacity);
-  FileWindow other(path_, offset() + copied.size(), end_offset_, capacity_);
-  other.file_ = file_;
-  other.allocated_ = copied.size();
-  other.buffer_ = std::make_unique_for_overwrite<char[]>(copied.size() + padding);
-  std::memset(other.buffer_.get() + copied.size(), 0, padding);
-  other.cursor_ = other.buffer_.get();
-  other.limit_ = std::copy(copied.begin(), copied.end(), other.buffer_.get());
-  return other;
+FileWindow::FileWindow(const FileWindow& other)
+    : allocated_(std::min(other.unread().size(), default_capacity)),
+      path_(other.path_),
+      file_(other.file_),
+      next_offset_(other.offset() + allocated_),
+      end_offset_(other.end_offset_),
+      capacity_(other.capacity_) {
+  buffer_ = std::make_unique_for_overwrite<char[]>(allocated_ + padding);
+  std::memset(buffer_.get() + allocated_, 0, padding);
+  cursor_ = buffer_.get();
+  limit_ = std::copy_n(other.cursor_, allocated_, buffer_.get());
 }
 
 }  // namespace ti

@@ -26,6 +26,10 @@ class FileWindow {
   // Over a file that is open anyway, and outlives the window.
   FileWindow(const File& file, uint64_t begin, uint64_t end, size_t capacity = default_capacity)
       : file_(&file), next_offset_(begin), end_offset_(end), capacity_(capacity) {}
+  // Another window at the same place.
+  FileWindow(const FileWindow& other);
+  FileWindow(FileWindow&&) = default;
+  FileWindow& operator=(FileWindow&&) = default;
 
   // Valid until the next refill.
   std::string_view unread() const { return {cursor_, static_cast<size_t>(limit_ - cursor_)}; }
@@ -46,8 +50,6 @@ class FileWindow {
   void seek(uint64_t begin, uint64_t end = file_end);
   // Gives back the buffer. The next refill reads the unread bytes again.
   void release();
-  // Another window at the same place, for reading ahead.
-  FileWindow fork() const;
 
   // Of the first unread byte, in the file.
   uint64_t offset() const { return next_offset_ - unread().size(); }

@@ -84,6 +84,8 @@ class Reader {
   virtual bool next(Rank rank, Action& action) = 0;
   // Drops the rank's next actions, or as many as it has. Whole turns of Trace::loops_of take no time.
   virtual void skip(Rank rank, uint64_t actions);
+  // A reader of this rank alone, which goes on from the same place. Null if the format has none.
+  virtual std::unique_ptr<Reader> fork(Rank /*rank*/, Warnings& /*warnings*/) const { return nullptr; }
   // Hints that the rank will be read before long, and then that it is next, so that its state and then its
   // buffer can be fetched into the cache.
   virtual void expect_soon(Rank /*rank*/) const {}

@@ -1,7 +1,7 @@
 // The observer that turns a replay's events into sums, waits and steps.
 //
 // Compute is held back until the rank's next call, and then counts as "the
-// compute before" that call.
+// compute before" that call. Where steps are skipped, those that stand for them count as many times.
 
 #include <algorithm>
 #include <bit>
@@ -11,6 +11,7 @@
 #include "analysis/report/parts.h"
 #include "analysis/report/traffic.h"
 #include "analysis/report/waits.h"
+#include "replay/shortcuts/steps.h"
 
 namespace ti::report {
 namespace {
@@ -31,21 +32,28 @@ struct TrackState {
   bool in_call = false;
   PlaceId work = Places::unknown_work;  // Of the compute at hand.
   WorkShares held;
+  double held_in_all = 0;  // With the skipped steps' share.
+  int64_t times = 1;       // That the action at hand counts.
+
+  double in_all(double seconds) const { return static_cast<double>(times) * seconds; }
 };
 
 // What LineTotals needs while the replay runs.
 struct LineState {
   LineTotals totals;
-  uint64_t partner_lead = 0;
+  int64_t partner_lead = 0;
   double longest_transfer = 0;
   WorkShares work;
 
   // Boyer and Moore's vote finds a partner that has the majority, without a count for each.
-  void add_message(int64_t bytes, PlaceId partner, bool sends) {
-    ++totals.messages;
-    totals.bytes += static_cast<double>(bytes);
-    if (partner_lead == 0) std::tie(totals.partner, totals.sends) = std::pair(partner, sends);
-    partner == totals.partner ? ++partner_lead : --partner_lead;
+  void add_messages(int64_t times, int64_t bytes, PlaceId partner, bool sends) {
+    totals.messages += times;
+    totals.bytes += static_cast<double>(times) * static_cast<double>(bytes);
+    if (partner_lead == 0 || (partner != totals.partner && partner_lead < times)) {
+      std::tie(totals.partner, totals.sends) = std::pair(partner, sends);
+      partner_lead = -partner_lead;
+    }
+    partner_lead += partner == totals.partner ? times : -times;
   }
 };
 
@@ -54,6 +62,31 @@ Transfer transfer_of(const Message& message, double begin) {
 }
 
 History history_of(const Endpoint& endpoint) { return std::bit_cast<History>(endpoint.mark); }
+
+void shift(Transfer& transfer, double offset) {
+  for (double* time : {&transfer.sent, &transfer.begin, &transfer.end}) *time += offset;
+}
+
+void shift(Wait::Instance& instance, double offset) {
+  auto shift_span = [&](auto& span) {
+    span.begin += offset;
+    span.end += offset;
+  };
+  shift_span(instance);
+  std::ranges::for_each(instance.chain, shift_span);
+  if (instance.late_work) shift_span(*instance.late_work);
+  if (instance.message) shift(*instance.message, offset);
+}
+
+// From the replay's clock to the run's time.
+void unfold_examples(Explanation& run) {
+  for (LineTotals& line : run.lines)
+    if (line.example) shift(*line.example, run.folds.offset_at(line.example->end));
+  for (Wait& wait : run.waits) {
+    shift(wait.longest, run.folds.offset_at(wait.longest.end));
+    if (wait.typical) shift(*wait.typical, run.folds.offset_at(wait.typical->end));
+  }
+}
 
 class Explainer : public Observer {
  public:
@@ -68,6 +101,7 @@ class Explainer : public Observer {
         routes_(scenario),
         traffic_(scenario, routes_) {
     run_.ranks.resize(tracks_.size());
+    if (run_.shortened != nullptr) folds_.resize(tracks_.size());
     if (!loop) return;
     parts_.emplace(*loop);
     run_.turns = loop->turns;
@@ -76,10 +110,12 @@ class Explainer : public Observer {
   void action_began(Rank rank, uint64_t index, const Action& action, double time) override {
     if (parts_) parts_->action_began(rank, action, time);
     TrackState& track = tracks_[rank];
+    if (run_.shortened != nullptr) set_times(rank, run_.shortened->times(rank, index), time);
     if (index == 0 || action.kind == Kind::init) {
       // What comes before is not part of the prediction.
       run_.ranks[rank] = {.begin = time, .end = time};
       if (parts_) parts_->restart(rank);
+      track.held_in_all = 0;
       if (track.held.total() > 0)
         add_step(track, rank, Step::Kind::compute_before, std::exchange(track.held, {}).total());
     }
@@ -96,7 +132,7 @@ class Explainer : public Observer {
     track.history = {track.history.step, time, {rank, place, track.line}, place};
     if (action.kind == Kind::phase && phase_) track.counted = action.level == *phase_;
     if (track.counted && !action.has(flag::continued))
-      totals.calls += action.kind == Kind::poll ? action.send.count : 1;
+      totals.calls += track.times * (action.kind == Kind::poll ? action.send.count : 1);
   }
 
   void track_began(Track track, const Endpoint& parent) override { further_[track] = tracks_[parent.rank]; }
@@ -108,7 +144,7 @@ class Explainer : public Observer {
     double seconds = segment.end - segment.begin;
     bool own = segment.track < tracks_.size();
     if (own) run_.ranks[segment.rank].end = segment.end;
-    if (own && parts_) parts_->segment(segment);
+    if (own && parts_) parts_->segment(segment, track.in_all(1));
     bool counts = own && track.counted;
 
     if (segment.activity == Activity::blocked) {
@@ -120,7 +156,8 @@ class Explainer : public Observer {
     bool is_overhead = segment.activity == Activity::overhead;
     if (!track.in_call && !is_overhead) {
       track.held.add(track.work, seconds);
-      if (counts) run_.ranks[segment.rank].split.compute += seconds;
+      track.held_in_all += track.in_all(seconds);
+      if (counts) run_.ranks[segment.rank].split.compute += track.in_all(seconds);
       return;
     }
     if (!track.in_call) end_program(segment.rank);
@@ -132,13 +169,13 @@ class Explainer : public Observer {
     const TrackState& receiver =
         tracks_[message.receiver.track < tracks_.size() ? message.receiver.track : message.receiver.rank];
     if (!receiver.counted) return;
-    traffic_.add(message);
+    traffic_.add(message, receiver.times);
     PlaceId from = history_of(message.sender).place;
     PlaceId to =
         message.traffic == Traffic::collective ? history_of(message.receiver).place : receiver.history.place;
-    lines_[from].add_message(message.bytes, to, true);
+    lines_[from].add_messages(receiver.times, message.bytes, to, true);
     lines_[from].totals.is_collective = message.traffic == Traffic::collective;
-    if (to != from) lines_[to].add_message(message.bytes, from, false);
+    if (to != from) lines_[to].add_messages(receiver.times, message.bytes, from, false);
     for (PlaceId place : {from, to})
       if (!lines_[place].totals.example)
         lines_[place].totals.example = transfer_of(message, message.sender.time);
@@ -148,10 +185,13 @@ class Explainer : public Observer {
     for (Rank rank = 0; rank < std::ssize(tracks_); ++rank) end_program(rank);
     const Prediction& prediction = run_.prediction;
     run_.traffic = std::move(traffic_).conclude(prediction.simulated_time);
+    if (!folds_.empty()) run_.folds = folds_[prediction.last_rank];
     run_.path = follow_critical_path(steps_, tracks_[prediction.last_rank].history.step, prediction.origin,
-                                     run_.end(), [&](const Step& step, double end) {
-                                       if (parts_) parts_->add_to_path(step, end);
+                                     run_.end(), run_.folds, [&](const Step& step, double end, double times) {
+                                       if (parts_) parts_->add_to_path(step, end, times);
                                      });
+    for (size_t rank = 0; rank < folds_.size(); ++rank)
+      run_.ranks[rank].end += folds_[rank].offset_at(INFINITY);
     if (parts_) run_.parts = parts_->conclude();
     run_.places.conclude();
     for (LineState& line : lines_) {
@@ -162,12 +202,22 @@ class Explainer : public Observer {
       run_.lines.push_back(line.totals);
     }
     run_.waits = waits_.conclude(run_, steps_, trace_, routes_);
+    unfold_examples(run_);
   }
 
  private:
   TrackState& state_of(Track track) { return track < tracks_.size() ? tracks_[track] : further_[track]; }
 
-  void count(Rank rank, double TimeSplit::* part, double seconds) {
+  void set_times(Rank rank, int64_t times, double time) {
+    if (std::exchange(tracks_[rank].times, times) == times) return;
+    if (times > 1)
+      folds_[rank].all.push_back({time, time, times - 1});
+    else
+      folds_[rank].all.back().end = time;
+  }
+
+  void count(Rank rank, double TimeSplit::* part, double once) {
+    double seconds = tracks_[rank].in_all(once);
     run_.ranks[rank].split.*part += seconds;
     lines_[tracks_[rank].history.place].totals.time.*part += seconds;
   }
@@ -188,9 +238,10 @@ class Explainer : public Observer {
     if (seconds == 0) return;
     PlaceId work = std::exchange(track.held, {}).most();
     add_step(track, rank, Step::Kind::compute_before, seconds, work);
+    double in_all = std::exchange(track.held_in_all, 0);
     if (!track.counted) return;
-    lines_[place].totals.time.compute += seconds;
-    lines_[place].work.add(work, seconds);
+    lines_[place].totals.time.compute += in_all;
+    lines_[place].work.add(work, in_all);
   }
 
   void end_program(Rank rank) {
@@ -218,7 +269,8 @@ class Explainer : public Observer {
     History late = history_of(cause);
     WaitEvent event{.waiter = {segment.rank, track.history.place, track.line},
                     .early = track.history.step,
-                    .late = late.step};
+                    .late = late.step,
+                    .times = track.times};
     auto add_wait = [&](WaitKind kind, const Caller& caller, double begin, double end) {
       if (end <= begin) return;
       std::tie(event.kind, event.cause, event.begin, event.end) = std::tie(kind, caller, begin, end);
@@ -280,15 +332,23 @@ class Explainer : public Observer {
   Routes routes_;
   TrafficCounter traffic_;
   std::optional<PartTimer> parts_;
+  std::vector<Folds> folds_;  // By rank, if steps are skipped.
 };
 
 }  // namespace
 
 Explanation explain(const Trace& trace, const Scenario& scenario, Warnings& warnings,
-                    const std::optional<MainLoop>& loop, const std::function<void(double)>& progress) {
-  Explanation run;
+                    const ExplainOptions& options) {
+  Explanation run{.shortened = without_repeated_steps(trace, scenario, options.least_actions_to_skip)};
+  const shortcuts::ShortenedTrace* shortened = run.shortened.get();
+  std::optional<MainLoop> loop;
+  if (options.finds_parts)
+    loop = shortened == nullptr
+               ? find_main_loop(trace)
+               : find_main_loop(*shortened, std::bind_front(&shortcuts::ShortenedTrace::times, shortened));
   Explainer explainer(trace, scenario, loop, run);
-  run.prediction = replay(trace, scenario, warnings, {.observer = &explainer, .progress = progress});
+  run.prediction = replay(trace, scenario, warnings,
+                          {.observer = &explainer, .progress = options.progress, .shortened = shortened});
   explainer.conclude();
   return run;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/main_loop.h"
+#include "analysis/report/folds.h"
 #include "analysis/report/places.h"
 #include "replay/replay.h"
 
@@ -179,6 +180,9 @@ struct Explanation {
   TrafficSummary traffic;
   std::optional<PartTimes> parts;
   uint64_t turns = 0;  // As in MainLoop.
+  // What was replayed if steps were skipped, and where they are on the rank that ends last.
+  std::shared_ptr<const shortcuts::ShortenedTrace> shortened;
+  Folds folds;
 
   double end() const { return ranks[prediction.last_rank].end; }
   // Of the time of all ranks together.
@@ -188,9 +192,15 @@ struct Explanation {
   }
 };
 
-// Throws as replay() does. The trace must outlive the result. It has parts if there is a `loop`.
+struct ExplainOptions {
+  bool finds_parts = false;
+  // A smaller run is quickly replayed whole, and a page can hold much of it exactly.
+  uint64_t least_actions_to_skip = 1'000'000;
+  std::function<void(double share_done)> progress;
+};
+
+// Throws as replay() does. The trace must outlive the result.
 Explanation explain(const Trace& trace, const Scenario& scenario, Warnings& warnings,
-                    const std::optional<MainLoop>& loop = {},
-                    const std::function<void(double)>& progress = {});
+                    const ExplainOptions& options = {});
 
 }  // namespace ti::report

@@ -29,14 +29,15 @@ void PartTimer::action_began(Rank rank, const Action& action, double time) {
   if (share) state.cuts[state.cursor.part() - 1] = time;
 }
 
-void PartTimer::segment(const Segment& segment) {
+void PartTimer::segment(const Segment& segment, double times) {
   RankState& state = ranks_[segment.rank];
   if (state.share_to_cut > 0)
     state.cuts[state.cursor.part() - 1] +=
         std::exchange(state.share_to_cut, 0) * (segment.end - segment.begin);
   state.counted += segment.end - segment.begin;
   auto count = [&](double TimeSplit::* doing, double begin, double end) {
-    split(segment.rank, begin, end, [&](size_t part, double seconds) { sums_[part].mean.*doing += seconds; });
+    split(segment.rank, begin, end,
+          [&](size_t part, double seconds) { sums_[part].mean.*doing += times * seconds; });
   };
   if (segment.activity != Activity::blocked)
     return count(segment.activity == Activity::overhead ? &TimeSplit::transfer : &TimeSplit::compute,
@@ -45,9 +46,9 @@ void PartTimer::segment(const Segment& segment) {
   count(&TimeSplit::transfer, segment.ready, segment.end);
 }
 
-void PartTimer::add_to_path(const Step& step, double end) {
+void PartTimer::add_to_path(const Step& step, double end, double times) {
   split(step.rank, end - step.seconds, end,
-        [&](size_t part, double seconds) { sums_[part].path += seconds; });
+        [&](size_t part, double seconds) { sums_[part].path += times * seconds; });
 }
 
 PartTimes PartTimer::conclude() const {

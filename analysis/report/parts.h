@@ -14,9 +14,9 @@ class PartTimer {
   // The rank's time so far is not part of the prediction.
   void restart(Rank rank);
   void action_began(Rank rank, const Action& action, double time);
-  // Of the rank's own track.
-  void segment(const Segment& segment);
-  void add_to_path(const Step& step, double end);
+  // Of the rank's own track. Both count so many `times`.
+  void segment(const Segment& segment, double times);
+  void add_to_path(const Step& step, double end, double times);
   PartTimes conclude() const;
 
  private:

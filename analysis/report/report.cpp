@@ -20,11 +20,8 @@ Report make_report(const Trace& trace, const Scenario& scenario, const ReportOpt
   Report report{scenario};
   const Explanation& run = report.run;
   std::optional<double> ideal_time;
-  run_in_parallel({[&] {
-                     std::optional<MainLoop> loop =
-                         scenario.options.phase ? std::nullopt : find_main_loop(trace);
-                     report.run = explain(trace, scenario, warnings, loop, options.progress);
-                   },
+  ExplainOptions explaining{!scenario.options.phase, options.least_actions_to_skip, options.progress};
+  run_in_parallel({[&] { report.run = explain(trace, scenario, warnings, explaining); },
                    [&] { ideal_time = time_on_ideal_network(trace, scenario); }},
                   options.threads);
   if (options.focus.time > run.end())

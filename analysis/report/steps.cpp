@@ -9,15 +9,27 @@ namespace {
 constexpr size_t page_steps = 16;
 constexpr size_t most_stays = 10000;
 
-void add_step(PathCosts& costs, const Step& step) {
+void add_step(PathCosts& costs, const Step& step, double times, int64_t messages) {
   step.split([&](Cost cost, double seconds) {
     (cost == Cost::latency     ? costs.latency
      : cost == Cost::bandwidth ? costs.bandwidth
-                               : costs.compute) += seconds;
+                               : costs.compute) += times * seconds;
   });
-  if (step.kind == Step::Kind::overhead) costs.overhead += step.seconds;
-  costs.contention = std::min(costs.contention + step.contention, costs.bandwidth);
-  if (step.is_message()) ++costs.messages;
+  if (step.kind == Step::Kind::overhead) costs.overhead += times * step.seconds;
+  costs.contention = std::min(costs.contention + times * step.contention, costs.bandwidth);
+  costs.messages += messages;
+}
+
+// A stay lasts through skipped steps only if it covers those that stand for them.
+void unfold_stays(CriticalPath& path, const Folds& folds) {
+  for (Stay& stay : path.stays) {
+    double offset = folds.offset_at(stay.end);
+    double covered = 0;
+    for (const Fold& fold : folds.all)
+      covered += stay.begin <= fold.begin && fold.end < stay.end ? fold.skipped() : 0;
+    stay = {stay.rank, stay.begin + offset - covered, stay.end + offset};
+  }
+  path.has_all_stays &= folds.all.empty();
 }
 
 void keep_longest_stays(CriticalPath& path) {
@@ -52,22 +64,27 @@ Step StepLog::operator[](StepId id) const {
 }
 
 CriticalPath follow_critical_path(const StepLog& steps, StepId last, double origin, double end,
-                                  const std::function<void(const Step&, double)>& visit) {
+                                  const Folds& folds,
+                                  const std::function<void(const Step&, double, double)>& visit) {
   CriticalPath path;
   std::vector<PathCosts> by_place;
   std::vector<WorkShares> work;
   std::optional<Stay> stay;
   double time = end;
+  double messages_left = 0;  // One may lie only partly in a fold.
   for (StepId id = last; id != no_step && time > origin;) {
     Step step = steps[id];
     id = step.previous;
     if (origin > 0) step.seconds = std::min(step.seconds, time - origin);
+    double times = folds.times(time - step.seconds, time);
     if (step.counted) {
-      add_step(path.costs, step);
-      add_step(grown(by_place, step.place), step);
-      if (step.kind <= Step::Kind::work_inside) grown(work, step.place).add(step.work, step.seconds);
+      int64_t whole = step.is_message() ? std::llround(messages_left += times) : 0;
+      messages_left -= static_cast<double>(whole);
+      add_step(path.costs, step, times, whole);
+      add_step(grown(by_place, step.place), step, times, whole);
+      if (step.kind <= Step::Kind::work_inside) grown(work, step.place).add(step.work, times * step.seconds);
     }
-    visit(step, time);
+    visit(step, time, times);
 
     if (stay && stay->rank != step.rank) path.stays.push_back(*std::exchange(stay, std::nullopt));
     if (!stay) stay = {step.rank, time, time};
@@ -77,6 +94,7 @@ CriticalPath follow_critical_path(const StepLog& steps, StepId last, double orig
   }
   if (stay) path.stays.push_back(*stay);
   keep_longest_stays(path);
+  unfold_stays(path, folds);
   std::ranges::sort(path.stays, {}, [](const auto& each) { return std::pair(each.begin, each.end); });
 
   for (PlaceId place = 0; place < by_place.size(); ++place)

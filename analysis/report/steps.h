@@ -69,9 +69,10 @@ class StepLog {
   mutable uint64_t page_start_ = 0;
 };
 
-// The path that ends with step `last` at time `end`, back to time `origin`. `visit` gets each step and its
-// end.
+// The path that ends with step `last` at clock `end`, back to `origin`. `visit` gets each step, its end, and
+// how many times it counts. Ranks pass a fold at different times, so only one rank's make the path add up.
 CriticalPath follow_critical_path(const StepLog& steps, StepId last, double origin, double end,
-                                  const std::function<void(const Step&, double)>& visit);
+                                  const Folds& folds,
+                                  const std::function<void(const Step&, double, double)>& visit);
 
 }  // namespace ti::report

@@ -13,13 +13,24 @@ namespace {
 constexpr int most_probes = 24;
 constexpr double tolerance_precision = 0.005;
 
-std::optional<double> predict(const Trace& trace, const Scenario& scenario) {
+std::optional<Prediction> predict(const Trace& trace, const Scenario& scenario) {
   Warnings repeated;
   try {
-    return replay(trace, scenario, repeated).simulated_time;
+    return replay(trace, scenario, repeated);
   } catch (const ProgramFault&) {
     return std::nullopt;
   }
+}
+
+// The run itself took fewer shortcuts, so what the others make of it must not pass for the change's effect.
+std::optional<double> time_after(const Scenario& change, const Trace& trace, const Scenario& scenario,
+                                 const Explanation& run) {
+  std::optional<Prediction> after = predict(trace, change);
+  if (!after) return std::nullopt;
+  if (after->simulated_messages == after->messages) return after->simulated_time;
+  std::optional<Prediction> before = predict(trace, scenario);
+  if (!before || before->simulated_time <= 0) return after->simulated_time;
+  return after->simulated_time / before->simulated_time * run.prediction.simulated_time;
 }
 
 Scenario changed(Scenario scenario, Sensitivity::Change change) {
@@ -32,8 +43,8 @@ Scenario changed(Scenario scenario, Sensitivity::Change change) {
 // The time rises with added latency in straight pieces, each steeper than the last. So a line through two
 // points that are too slow leads to the answer from above, and exactly once both are on its piece. Contention
 // can bend the curve the other way; then the bracket is halved.
-std::optional<double> find_latency_tolerance(const Trace& trace, Scenario scenario, const Explanation& run,
-                                             double slowdown) {
+std::optional<double> find_latency_tolerance(const Trace& trace, const Scenario& scenario,
+                                             const Explanation& run, double slowdown) {
   double time = run.prediction.simulated_time;
   double allowed = slowdown * time;
   if (run.prediction.messages == 0 || time <= 0) return INFINITY;
@@ -49,8 +60,9 @@ std::optional<double> find_latency_tolerance(const Trace& trace, Scenario scenar
   double added =
       run.path.costs.messages > 0 ? allowed / static_cast<double>(run.path.costs.messages) : endless;
   for (int i = 0; i < most_probes; ++i) {
-    scenario.added_latency = added;
-    std::optional<double> slower = predict(trace, scenario);
+    Scenario change = scenario;
+    change.added_latency = added;
+    std::optional<double> slower = time_after(change, trace, scenario, run);
     if (!slower) return std::nullopt;
     Probe probe{added, *slower - time - allowed};
     if (std::abs(probe.excess) <= tolerance_precision * allowed) return added;
@@ -91,7 +103,8 @@ std::optional<double> time_on_ideal_network(const Trace& trace, const Scenario& 
   ideal.options.loggp = {.latency = 0, .gap_per_byte = 0};
   ideal.latency_scale = 0;
   ideal.bandwidth_scale = 1e12;
-  return predict(trace, ideal);
+  std::optional<Prediction> prediction = predict(trace, ideal);
+  return prediction ? std::optional(prediction->simulated_time) : std::nullopt;
 }
 
 Efficiencies efficiencies_of(const Explanation& run, std::optional<double> ideal_time) {
@@ -128,7 +141,8 @@ std::vector<std::function<void()>> sensitivity_replays(const Trace& trace, const
     });
   for (size_t i = 0; i < Sensitivity::changes; ++i)
     replays.emplace_back([&, i] {
-      sensitivity.times[i] = predict(trace, changed(scenario, static_cast<Sensitivity::Change>(i)));
+      sensitivity.times[i] =
+          time_after(changed(scenario, static_cast<Sensitivity::Change>(i)), trace, scenario, run);
     });
   return replays;
 }

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <set>
 #include <utility>
 
-#include "replay/replay.h"
+#include "replay/shortcuts/steps.h"
 
 namespace ti::report {
 namespace {
@@ -30,9 +31,9 @@ class Overview {
     changes_.resize(rows * row_size_);
   }
 
-  void add(Rank rank, Timeline::Doing doing, double begin, double end) {
+  void add(Rank rank, Timeline::Doing doing, double begin, double end, double share = 1) {
     double* row = &changes_[(rank >> row_shift_) * row_size_ + doing];
-    for (auto [time, sign] : {std::pair{begin, 1.0}, {end, -1.0}}) {
+    for (auto [time, sign] : {std::pair{begin, share}, {end, -share}}) {
       double position = std::min(time * bins_per_second_, static_cast<double>(bins_));
       auto bin = static_cast<int64_t>(position);
       double past = position - static_cast<double>(bin);
@@ -65,10 +66,16 @@ class Overview {
   std::vector<double> changes_;
 };
 
-// Keeps the events of one window.
+// Keeps the events of one window, by the replay's clock.
 class WindowFiller {
  public:
-  explicit WindowFiller(WindowWish wish) : wish_(std::move(wish)) {}
+  WindowFiller(WindowWish wish, const Stretch& stretch) : wish_(std::move(wish)), offset_(stretch.offset) {
+    for (double* time :
+         {&wish_.window.begin, &wish_.window.end, &wish_.core_begin, &wish_.core_end, &wish_.focus})
+      *time = std::clamp(*time, stretch.begin, stretch.end) - offset_;
+  }
+
+  const Window& window() const { return wish_.window; }
 
   template <class Event>
   void offer(const Event& event) {
@@ -84,11 +91,16 @@ class WindowFiller {
   bool has_shrunk() const { return has_shrunk_; }
 
   void put_into(Timeline& timeline, bool with_events) const {
-    timeline.windows.push_back(wish_.window);
+    auto in_time = [&](auto each) {
+      each.begin += offset_;
+      each.end += offset_;
+      return each;
+    };
+    timeline.windows.push_back(in_time(wish_.window));
     if (!with_events) return;
     const auto& [states, arrows] = events_;
-    timeline.states.insert(timeline.states.end(), states.begin(), states.end());
-    timeline.arrows.insert(timeline.arrows.end(), arrows.begin(), arrows.end());
+    std::ranges::transform(states, std::back_inserter(timeline.states), in_time);
+    std::ranges::transform(arrows, std::back_inserter(timeline.arrows), in_time);
   }
 
  private:
@@ -125,28 +137,32 @@ class WindowFiller {
   }
 
   WindowWish wish_;
+  double offset_;
   bool has_shrunk_ = false;
   std::tuple<std::vector<State>, std::vector<Arrow>> events_;
 };
 
 class TimelineTracer : public Observer {
  public:
-  TimelineTracer(Rank ranks, std::optional<int32_t> phase, double end, Places& places,
+  TimelineTracer(Rank ranks, std::optional<int32_t> phase, Explanation& run,
                  const std::vector<WindowWish>& wishes)
-      : places_(places),
+      : places_(run.places),
+        shortened_(run.shortened.get()),
         phase_(phase),
         ranks_(ranks, {.in_phase = !phase}),
-        timeline_{.end = end, .phase_begin = end},
-        overview_(ranks, end) {
+        timeline_{.end = std::max(run.end(), 1e-9), .phase_begin = std::max(run.end(), 1e-9)},
+        last_clock_(timeline_.end - run.folds.offset_at(INFINITY)),
+        overview_(ranks, timeline_.end) {
     for (const WindowWish& wish : wishes) {
-      size_t first = bucket_of(wish.window.begin);
-      for (size_t bucket = first; bucket <= bucket_of(wish.window.end); ++bucket)
-        buckets_[bucket].push_back({fillers_.size(), bucket == first});
-      fillers_.emplace_back(wish);
+      const Window& window = fillers_.emplace_back(wish, run.folds.stretch_at(wish.focus)).window();
+      size_t first = bucket_of(window.begin);
+      for (size_t bucket = first; bucket <= bucket_of(window.end); ++bucket)
+        buckets_[bucket].push_back({fillers_.size() - 1, bucket == first});
     }
   }
 
-  void action_began(Rank rank, uint64_t /*index*/, const Action& action, double /*time*/) override {
+  void action_began(Rank rank, uint64_t index, const Action& action, double time) override {
+    if (shortened_ != nullptr) set_times(rank, shortened_->times(rank, index), time);
     RankState& state = ranks_[rank];
     state.in_call = is_call(action);
     if (state.in_call)
@@ -177,7 +193,7 @@ class TimelineTracer : public Observer {
 
   Timeline conclude() {
     for (Rank rank = 0; rank < std::ssize(ranks_); ++rank) enter(rank, Places::program_end);
-    bool has_shrunk = fillers_[0].has_shrunk();
+    bool has_shrunk = shortened_ != nullptr || fillers_[0].has_shrunk();
     if (has_shrunk) overview_.put_into(timeline_);
     for (const WindowFiller& filler : fillers_)
       filler.put_into(timeline_, has_shrunk || &filler == fillers_.data());
@@ -198,6 +214,10 @@ class TimelineTracer : public Observer {
     double held_begin = 0;
     double held_end = 0;
     WorkShares held;
+    // What its clock lacks, and how it spends the steps that stand for the next skipped ones.
+    double offset = 0;
+    int64_t times = 1;
+    std::array<double, Timeline::doings> sample = {};
   };
   struct BucketEntry {
     size_t filler = 0;
@@ -211,7 +231,7 @@ class TimelineTracer : public Observer {
   }
 
   size_t bucket_of(double time) const {
-    return static_cast<size_t>(std::clamp(time / timeline_.end * wish_buckets, 0.0, wish_buckets - 1.0));
+    return static_cast<size_t>(std::clamp(time / last_clock_ * wish_buckets, 0.0, wish_buckets - 1.0));
   }
 
   template <class Event>
@@ -220,6 +240,20 @@ class TimelineTracer : public Observer {
     for (size_t bucket = first, last = bucket_of(event.end); bucket <= last; ++bucket)
       for (auto [filler, is_first] : buckets_[bucket])
         if (is_first || bucket == first) fillers_[filler].offer(event);
+  }
+
+  void set_times(Rank rank, int64_t times, double clock) {
+    RankState& state = ranks_[rank];
+    auto copies = static_cast<double>(std::exchange(state.times, times) - 1);
+    if (copies == 0 || times > 1) return;
+    auto sample = std::exchange(state.sample, {});
+    double length = std::accumulate(sample.begin(), sample.end(), 0.0);
+    double begin = clock + state.offset;
+    state.offset += copies * length;
+    for (uint8_t doing = 0; doing < Timeline::doings; ++doing)
+      if (sample[doing] > 0)
+        overview_.add(rank, static_cast<Timeline::Doing>(doing), begin, clock + state.offset,
+                      sample[doing] / length);
   }
 
   void enter(Rank rank, PlaceId place) {
@@ -235,10 +269,11 @@ class TimelineTracer : public Observer {
   void add(Rank rank, Timeline::Doing doing, double begin, double end) {
     RankState& state = ranks_[rank];
     Timeline::Doing shown = state.in_phase ? doing : Timeline::outside_phase;
-    overview_.add(rank, shown, begin, end);
+    overview_.add(rank, shown, begin + state.offset, end + state.offset);
+    if (state.times > 1) state.sample[shown] += end - begin;
     if (state.in_phase) {
-      timeline_.phase_begin = std::min(timeline_.phase_begin, begin);
-      timeline_.phase_end = std::max(timeline_.phase_end, end);
+      timeline_.phase_begin = std::min(timeline_.phase_begin, begin + state.offset);
+      timeline_.phase_end = std::max(timeline_.phase_end, end + state.offset);
     }
     if (!state.in_call && doing == Timeline::compute) {
       if (state.held.total() == 0) state.held_begin = begin;
@@ -250,9 +285,11 @@ class TimelineTracer : public Observer {
   }
 
   Places& places_;
+  const shortcuts::ShortenedTrace* shortened_;
   std::optional<int32_t> phase_;
   std::vector<RankState> ranks_;
   Timeline timeline_;
+  double last_clock_;
   Overview overview_;
   uint64_t arrows_ = 0;
   std::vector<WindowFiller> fillers_;
@@ -274,11 +311,11 @@ std::vector<Rank> Window::ranks(Rank count) const {
   return {all.begin(), all.end()};
 }
 
-Timeline trace_timeline(const Trace& trace, const Scenario& scenario, double end, Places& places,
+Timeline trace_timeline(const Trace& trace, const Scenario& scenario, Explanation& run,
                         const std::vector<WindowWish>& wishes) {
-  TimelineTracer tracer(trace.info().ranks, scenario.options.phase, std::max(end, 1e-9), places, wishes);
+  TimelineTracer tracer(trace.info().ranks, scenario.options.phase, run, wishes);
   Warnings repeated;
-  replay(trace, scenario, repeated, {.observer = &tracer});
+  replay(trace, scenario, repeated, {.observer = &tracer, .shortened = run.shortened.get()});
   return tracer.conclude();
 }
 

@@ -3,8 +3,7 @@
 
 #include <vector>
 
-#include "analysis/report/places.h"
-#include "replay/scenario.h"
+#include "analysis/report/explanation.h"
 
 namespace ti::report {
 
@@ -70,8 +69,9 @@ struct Timeline {
   double bin_seconds = 0;
 };
 
-// Replays a run again, which is known to end at `end`. The first wish is for all of it.
-Timeline trace_timeline(const Trace& trace, const Scenario& scenario, double end, Places& places,
+// Replays a run again. The first wish is for all of it. Of skipped steps a window holds only a few around its
+// focus, and the overview has their means.
+Timeline trace_timeline(const Trace& trace, const Scenario& scenario, Explanation& run,
                         const std::vector<WindowWish>& wishes);
 
 }  // namespace ti::report

@@ -44,15 +44,15 @@ TrafficCounter::TrafficCounter(const Scenario& scenario, Routes& routes)
   summary_.messages.resize(summary_.bytes.size());
 }
 
-void TrafficCounter::add(const Message& message) {
-  auto bytes = static_cast<double>(message.bytes);
+void TrafficCounter::add(const Message& message, int64_t times) {
+  double bytes = static_cast<double>(times) * static_cast<double>(message.bytes);
   Rank cell = (message.sender.rank >> cell_shift_) * summary_.cells + (message.receiver.rank >> cell_shift_);
   summary_.bytes[cell] += bytes;
-  ++summary_.messages[cell];
+  summary_.messages[cell] += times;
 
   auto& size = grown(summary_.sizes, std::bit_width(static_cast<uint64_t>(message.bytes)));
-  ++size.messages;
-  size.of_collectives += message.traffic == Traffic::collective ? 1 : 0;
+  size.messages += times;
+  size.of_collectives += message.traffic == Traffic::collective ? times : 0;
   size.bytes += bytes;
 
   for (LinkId link : routes_.between(message.sender.rank, message.receiver.rank)) link_bytes_[link] += bytes;

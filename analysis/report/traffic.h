@@ -27,7 +27,7 @@ class TrafficCounter {
  public:
   TrafficCounter(const Scenario& scenario, Routes& routes);
 
-  void add(const Message& message);
+  void add(const Message& message, int64_t times);
   TrafficSummary conclude(double seconds) &&;
 
  private:

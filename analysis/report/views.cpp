@@ -64,7 +64,9 @@ WindowWish wish_for_focus(const Focus& focus, const Explanation& run, const std:
                   .most_events = focus.most_events};
   if (!run.parts) return wish;
   double steps = (*run.parts)[steps_part].path;
-  wish.focus = focus.time.value_or(run.prediction.origin + (*run.parts)[start_up_part].path + steps / 2);
+  double middle = run.prediction.origin + (*run.parts)[start_up_part].path + steps / 2;
+  // Skipped steps have no critical path to draw.
+  wish.focus = focus.time.value_or(run.folds.all.empty() ? middle : run.folds.all[0].begin);
   double reach = least_steps / 2 * steps / static_cast<double>(run.turns);
   wish.core_begin = std::max(0.0, wish.focus - reach);
   wish.core_end = std::min(run.end(), wish.focus + reach);
@@ -86,7 +88,7 @@ Views make_views(const Trace& trace, const Scenario& scenario, Explanation& run,
     size_t share = i < findings.size() ? 20 : std::clamp<size_t>(2 * waits, 20, 400);
     wishes.push_back(wish_for(views.all[i], trace.info().ranks, focus.most_events / share));
   }
-  views.timeline = trace_timeline(trace, scenario, run.end(), run.places, wishes);
+  views.timeline = trace_timeline(trace, scenario, run, wishes);
   return views;
 }
 

@@ -59,17 +59,17 @@ Wait::Instance instance_of(const WaitEvent& event, const StepLog& steps, uint64_
 void WaitTable::add(const WaitEvent& event) {
   Group& group = grown(groups_, event.waiter.place * wait_kinds + static_cast<size_t>(event.kind));
   double seconds = event.seconds();
-  group.seconds += seconds;
-  group.squares += seconds * seconds;
-  ++group.count;
+  group.seconds += event.in_all();
+  group.squares += event.in_all() * seconds;
+  group.count += event.times;
   if (seconds > group.longest.seconds()) group.longest = event;
 
   Blame& blame = group.causes[key_of(event.cause)];
-  blame.seconds += seconds;
+  blame.seconds += event.in_all();
   if (seconds > blame.longest) blame = {blame.seconds, event.cause.line, static_cast<float>(seconds)};
 
   if (event.kind > WaitKind::collective_imbalance) return;
-  double priority = seconds / uniform(group.count * 0x9e3779b97f4a7c15);
+  double priority = event.in_all() / uniform(group.count * 0x9e3779b97f4a7c15);
   std::vector<Candidate>& heap = group.candidates;
   if (heap.size() > sample_size) {
     if (priority <= heap.front().priority) return;
@@ -87,7 +87,7 @@ std::vector<WaitSample> WaitTable::Group::samples() const {
   std::vector<WaitSample> samples;
   for (size_t i = full ? 1 : 0; i < candidates.size(); ++i) {
     const WaitEvent& event = candidates[i].event;
-    samples.push_back({event, std::max(event.seconds(), least)});
+    samples.push_back({event, std::max(event.in_all(), least)});
   }
   return samples;
 }

@@ -31,8 +31,10 @@ struct WaitEvent {
   Rank source = 0;
   Rank destination = 0;
   double sent = 0;
+  int64_t times = 1;  // With those in skipped steps.
 
   double seconds() const { return end - begin; }
+  double in_all() const { return static_cast<double>(times) * seconds(); }
 };
 
 // One of the waits that stand in for all those of a line.

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "replay/shortcuts/steps.h"
-
 namespace ti::shortcuts {
 namespace {
 
@@ -43,24 +41,46 @@ bool has_fault(const Tally& tally) {
   return tally.failure != Tally::Failure::none || !tally.stuck.empty() || !tally.strays.empty();
 }
 
+RepeatedSteps steps_to_skip(const Trace& trace, const Scenario& scenario) {
+  if (!can_repeat(scenario.settings) || scenario.settings.jitter != 0) return {};
+  return find_repeated_steps(trace, scenario.options.compute);
+}
+
+// An attempt that fails costs all that it has not cut, so this is null unless it cuts half.
+std::unique_ptr<ShortenedTrace> shorten(const Trace& trace, const RepeatedSteps& steps, int failures) {
+  if (steps.loops.empty()) return nullptr;
+  auto shortened = std::make_unique<ShortenedTrace>(trace, steps, shape_of_steps(failures));
+  return shortened->skipped_actions() >= steps.actions / 2 ? std::move(shortened) : nullptr;
+}
+
 }  // namespace
+
+std::unique_ptr<ShortenedTrace> find_steady_steps(const Trace& trace, const Scenario& scenario,
+                                                  uint64_t least_actions, const RunOnce& run_once) {
+  RepeatedSteps steps = steps_to_skip(trace, scenario);
+  if (steps.actions < least_actions) return nullptr;
+  for (int failures = 0; std::unique_ptr<ShortenedTrace> shortened = shorten(trace, steps, failures);
+       ++failures) {
+    Warnings repeated_later;
+    Tally tally = run_once(*shortened, {.steps = shortened->marks()}, repeated_later);
+    if (has_fault(tally)) break;
+    if (!first_unsteady(tally, trace.info().ranks)) return shortened;
+  }
+  return nullptr;
+}
 
 Tally run_skipping_repeats(const Trace& trace, const Scenario& scenario, bool merges_exchanges,
                            Warnings& warnings, const RunOnce& run_once) {
   if (!can_repeat(scenario.settings)) return run_once(trace, {}, warnings);
-  RepeatedSteps steps = scenario.settings.jitter == 0 ? find_repeated_steps(trace) : RepeatedSteps();
+  RepeatedSteps steps = steps_to_skip(trace, scenario);
   for (std::array failures = {0, 0};;) {
     auto failures_of = [&](Repeated what) -> int& { return failures[static_cast<size_t>(what)]; };
     engine::Cuts cuts{.rounds = shape_of_rounds(failures_of(Repeated::rounds), scenario),
                       .merges_exchanges = merges_exchanges,
                       .stops_if_unsteady = scenario.options.model == Model::flow};
-    std::optional<ShortenedTrace> shortened;
-    if (!steps.loops.empty()) {
-      shortened.emplace(trace, steps, shape_of_steps(failures_of(Repeated::steps)));
-      // An attempt that fails costs all that it has not cut.
-      if (shortened->skipped_actions() >= steps.actions / 2) cuts.steps = shortened->marks();
-    }
-    bool cuts_steps = !cuts.steps.empty();
+    std::unique_ptr<ShortenedTrace> shortened = shorten(trace, steps, failures_of(Repeated::steps));
+    bool cuts_steps = shortened != nullptr;
+    if (cuts_steps) cuts.steps = shortened->marks();
     Warnings own;
     Tally tally;
     try {

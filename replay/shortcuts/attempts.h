@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "replay/engine/tally.h"
+#include "replay/shortcuts/steps.h"
 
 namespace ti::shortcuts {
 
@@ -13,5 +14,9 @@ using RunOnce = std::function<engine::Tally(const Trace&, const engine::Cuts&, W
 
 engine::Tally run_skipping_repeats(const Trace& trace, const Scenario& scenario, bool merges_exchanges,
                                    Warnings& warnings, const RunOnce& run_once);
+
+// The attempt that holds with no shortcut but skipped steps. Null if none does, or for fewer actions.
+std::unique_ptr<ShortenedTrace> find_steady_steps(const Trace& trace, const Scenario& scenario,
+                                                  uint64_t least_actions, const RunOnce& run_once);
 
 }  // namespace ti::shortcuts

@@ -22,9 +22,9 @@ uint64_t coarse(double value) { return std::bit_cast<uint64_t>(value) >> 40; }
 
 class Outliner {
  public:
-  explicit Outliner(const Trace& trace) : trace_(trace) {}
+  Outliner(const Trace& trace, ComputeSource compute) : trace_(trace), compute_(compute) {}
 
-  Outline of(Rank rank) {
+  Outline of(Rank rank, Bookmarks& bookmarks) {
     Outline outline;
     if (std::optional<std::vector<Loop>> known = trace_.loops_of(rank)) {
       outline.actions = known->empty() ? 0 : known->back().end();
@@ -32,7 +32,7 @@ class Outliner {
       return outline;
     }
     if (reader_ == nullptr) reader_ = trace_.read_all(repeated_later_);
-    outline.actions = read(*reader_, rank, 0, UINT64_MAX, outline);
+    outline.actions = read(*reader_, rank, 0, UINT64_MAX, outline, &bookmarks);
     // A small window is searched sooner. A corner of a grid has a quarter of the calls of its middle.
     constexpr size_t room = 8;
     if (rank == 0) calls_ = exact_ = LoopFinder(room * longest_turn_);
@@ -41,9 +41,11 @@ class Outliner {
 
  private:
   // Adds the loops in the reader's next actions, from number `first` on. Returns how many it has read.
-  uint64_t read(Reader& reader, Rank rank, uint64_t first, uint64_t most, Outline& outline) {
+  uint64_t read(Reader& reader, Rank rank, uint64_t first, uint64_t most, Outline& outline,
+                Bookmarks* bookmarks = nullptr) {
     uint64_t count = 0;
     for (Action action; count < most && reader.next(rank, action); ++count) {
+      if (bookmarks != nullptr) bookmarks->pass(reader, rank, count + 1);
       if (action.kind != Kind::compute) {
         uint64_t hash = exact_hash(action);
         calls_.add(hash);
@@ -51,7 +53,8 @@ class Outliner {
         continue;
       }
       calls_.add(0);
-      exact_.add(add_to_hash(add_to_hash(coarse(action.amount), coarse(action.uncounted)),
+      double amount = compute_ == ComputeSource::count ? 0 : action.amount;
+      exact_.add(add_to_hash(add_to_hash(coarse(amount), coarse(action.uncounted)),
                              coarse(static_cast<double>(action.work))));
     }
     std::array found = {calls_.finish(), exact_.finish()};
@@ -82,6 +85,7 @@ class Outliner {
   }
 
   const Trace& trace_;
+  ComputeSource compute_;
   Warnings repeated_later_;
   std::unique_ptr<Reader> reader_;
   size_t longest_turn_ = 64;
@@ -179,15 +183,22 @@ class SkippingReader final : public Reader {
  public:
   using Gaps = std::vector<ShortenedTrace::Gap>;
 
-  SkippingReader(std::unique_ptr<Reader> whole, std::span<const Gaps> gaps, Rank first)
-      : whole_(std::move(whole)), gaps_(gaps), first_(first), places_(gaps.size()) {}
+  SkippingReader(std::unique_ptr<Reader> whole, std::span<const Gaps> gaps,
+                 std::span<const Bookmarks> bookmarks, Rank first, Warnings& warnings)
+      : whole_(std::move(whole)),
+        gaps_(gaps),
+        bookmarks_(bookmarks),
+        first_(first),
+        warnings_(warnings),
+        places_(gaps.size()) {}
 
   bool next(Rank rank, Action& action) override {
-    auto& [read, next_gap] = places_[rank - first_];
+    Place& place = places_[rank - first_];
     const Gaps& gaps = gaps_[rank - first_];
-    if (next_gap < gaps.size() && gaps[next_gap].at == read) whole_->skip(rank, gaps[next_gap++].length);
-    ++read;
-    return whole_->next(rank, action);
+    if (place.next_gap < gaps.size() && gaps[place.next_gap].at == place.read)
+      leave_out(rank, place, gaps[place.next_gap++].length);
+    ++place.read;
+    return reader_at(place).next(rank, action);
   }
   void expect_soon(Rank rank) const override { whole_->expect_soon(rank); }
   void expect_next(Rank rank) const override { whole_->expect_next(rank); }
@@ -196,25 +207,40 @@ class SkippingReader final : public Reader {
  private:
   struct Place {
     uint64_t read = 0;
+    uint64_t skipped = 0;
     size_t next_gap = 0;
+    std::unique_ptr<Reader> own;  // Once it has jumped.
   };
+
+  Reader& reader_at(const Place& place) const { return place.own != nullptr ? *place.own : *whole_; }
+
+  void leave_out(Rank rank, Place& place, uint64_t actions) {
+    uint64_t from = place.read + std::exchange(place.skipped, place.skipped + actions);
+    if (std::unique_ptr<Reader> ahead = bookmarks_[rank].jump(rank, from, from + actions, warnings_))
+      place.own = std::move(ahead);
+    else
+      reader_at(place).skip(rank, actions);
+  }
 
   std::unique_ptr<Reader> whole_;
   std::span<const Gaps> gaps_;
+  std::span<const Bookmarks> bookmarks_;  // Of all ranks.
   Rank first_;
+  Warnings& warnings_;
   std::vector<Place> places_;
 };
 
 }  // namespace
 
-RepeatedSteps find_repeated_steps(const Trace& trace) {
+RepeatedSteps find_repeated_steps(const Trace& trace, ComputeSource compute) {
   constexpr uint64_t lesser = 100;  // A loop with less than this part of a rank's actions.
   RepeatedSteps result;
   std::vector<Outline> outlines;
   size_t loops = SIZE_MAX;
-  Outliner outliner(trace);
+  Outliner outliner(trace, compute);
   for (Rank rank = 0; rank < trace.info().ranks; ++rank) {
-    Outline& outline = outlines.emplace_back(outliner.of(rank));
+    Outline& outline =
+        outlines.emplace_back(outliner.of(rank, result.bookmarks.emplace_back(trace.info().ranks)));
     loops = std::min<size_t>(loops, std::ranges::count_if(outline.of_calls, [&](const Loop& loop) {
                                return lesser * loop.length * loop.turns >= outline.actions;
                              }));
@@ -230,7 +256,7 @@ RepeatedSteps find_repeated_steps(const Trace& trace) {
 }
 
 ShortenedTrace::ShortenedTrace(const Trace& whole, const RepeatedSteps& steps, const CutShape& shape)
-    : whole_(whole), gaps_(whole.info().ranks), marks_(whole.info().ranks) {
+    : whole_(whole), bookmarks_(steps.bookmarks), gaps_(whole.info().ranks), marks_(whole.info().ranks) {
   for (size_t rank = 0; rank < steps.loops.size(); ++rank) {
     uint64_t skipped = 0;
     for (size_t number = 0; number < steps.ranks_meet.size(); ++number) {
@@ -248,9 +274,15 @@ ShortenedTrace::ShortenedTrace(const Trace& whole, const RepeatedSteps& steps, c
   }
 }
 
+int64_t ShortenedTrace::times(Rank rank, uint64_t action) const {
+  auto next = std::ranges::upper_bound(marks_[rank], action, {}, &engine::StepMark::action);
+  return next != marks_[rank].end() && next->mark == LoopCut::sample_end ? 1 + next->cut.copies : 1;
+}
+
 std::unique_ptr<Reader> ShortenedTrace::read(Rank first, Rank end, Warnings& warnings) const {
   return std::make_unique<SkippingReader>(whole_.read(first, end, warnings),
-                                          std::span(gaps_).subspan(first, end - first), first);
+                                          std::span(gaps_).subspan(first, end - first), bookmarks_, first,
+                                          warnings);
 }
 
 }  // namespace ti::shortcuts

@@ -155,11 +155,12 @@ TEST(ReportProperty, EfficienciesMultiply) {
 
 TEST(ReportProperty, ShrunkTimelineHasAllOfItsWindowsAndKeepsItsSums) {
   for_random_runs([](const Trace& trace, const Study& study) {
-    Places places;
+    Warnings warnings;
+    Explanation run = explain(trace, study.scenario, warnings);
     double middle = study.run.end() / 2;
     WindowWish wide{{{1}, 9, 0, study.run.end()}, 0, study.run.end(), middle, 0, 50};
     WindowWish early{{{0}, 0, 0, middle / 4}, 0, middle / 4, 0, 0, 30};
-    Timeline small = trace_timeline(trace, study.scenario, study.run.end(), places, {wide, early});
+    Timeline small = trace_timeline(trace, study.scenario, run, {wide, early});
     EXPECT_LE(small.states.size() + small.arrows.size(), 80);
     auto is_held = [&](Rank rank, double begin, double end) {
       return std::ranges::any_of(small.windows, [&](const Window& window) {
@@ -184,6 +185,102 @@ TEST(ReportProperty, ShrunkTimelineHasAllOfItsWindowsAndKeepsItsSums) {
       waiting += small.overview[bin * Timeline::doings + Timeline::waiting];
     EXPECT_NEAR(waiting / 255 * small.bin_seconds, study.run.ranks[0].split.waiting, 1e-3 * small.end);
   });
+}
+
+// A set-up that outweighs a few steps, and then two loops with another late rank each.
+MemoryTrace two_regular_loops(Rank ranks, std::mt19937& random) {
+  MemoryTrace trace(ranks);
+  int64_t bytes = int64_t{8} << random() % 16;
+  for (Rank rank = 0; rank < ranks; ++rank) {
+    for (int turn = 0; turn < 3; ++turn)
+      program(trace, rank, {compute(1e-3), at(1, collective(Collective::bcast, 8))});
+    for (int step = 0; step < 500; ++step)
+      program(trace, rank,
+              {compute(rank == (step < 200 ? 0 : 1) ? 9e-5 : 3e-5),
+               at(2, immediate(recv((rank + ranks - 1) % ranks, bytes), 0)),
+               at(3, send((rank + 1) % ranks, bytes)), at(4, wait(0)), compute(1e-5),
+               at(5, collective(Collective::allreduce, 8))});
+    program(trace, rank, {compute(2e-3), at(6, collective(Collective::barrier, 0))});
+  }
+  return trace;
+}
+
+// Runs `check` with a report that skips steps, and with the exact one.
+template <class Check>
+void for_skipping_runs(Check check, std::optional<double> focus = {}) {
+  for (unsigned seed = 0; seed < 6; ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937 random(seed);
+    MemoryTrace trace = two_regular_loops(3 + static_cast<Rank>(seed), random);
+    ScenarioOptions options{.profile = "openmpi", .model = seed % 2 == 0 ? Model::flow : Model::loggp};
+    ReportOptions asked{.studies = false,
+                        .has_views = true,
+                        .focus = {.time = focus, .most_events = 1 << 20},
+                        .least_actions_to_skip = 0};
+    Study quick(trace, options, asked);
+    options.exact = true;
+    Study exact(trace, options, asked);
+    ASSERT_LT(quick.run.prediction.simulated_messages, exact.run.prediction.simulated_messages / 4);
+    check(quick, exact);
+  }
+}
+
+TEST(ReportOfSkippedSteps, HasTheSumsOfTheExactOne) {
+  for_skipping_runs([](const Study& quick, const Study& exact) {
+    constexpr double near = 1e-8;
+    EXPECT_NEAR(quick.time, exact.time, near);
+    EXPECT_NEAR(quick.run.path.costs.total(), quick.time, 1e-12);
+    EXPECT_NEAR(quick.run.path.costs.latency, exact.run.path.costs.latency, near);
+    EXPECT_EQ(quick.run.path.costs.messages, exact.run.path.costs.messages);
+    EXPECT_EQ(quick.run.traffic.messages, exact.run.traffic.messages);
+    EXPECT_EQ(quick.run.traffic.bytes, exact.run.traffic.bytes);
+    EXPECT_EQ(quick.run.turns, exact.run.turns);
+    for (size_t rank = 0; rank < exact.run.ranks.size(); ++rank) {
+      EXPECT_NEAR(quick.run.ranks[rank].end, exact.run.ranks[rank].end, near);
+      EXPECT_NEAR(quick.run.ranks[rank].split.waiting, exact.run.ranks[rank].split.waiting, near);
+    }
+    for (size_t part = 0; part < run_parts; ++part) {
+      EXPECT_NEAR(quick.run.parts.value()[part].path, exact.run.parts.value()[part].path, near);
+      EXPECT_NEAR(total_of((*quick.run.parts)[part].mean), total_of((*exact.run.parts)[part].mean), near);
+    }
+    for (const LineChange& line : compare(exact.run, quick.run).lines) {
+      EXPECT_EQ(line.after.value().calls, line.before.value().calls);
+      EXPECT_NEAR(line.change().compute, 0, near);
+      EXPECT_NEAR(line.change().waiting, 0, near);
+    }
+    EXPECT_EQ(quick.run.waits.at(0).count, exact.run.waits.at(0).count);
+    EXPECT_NEAR(quick.run.waits[0].seconds, exact.run.waits[0].seconds, near);
+    EXPECT_EQ(quick.report.findings.at(0).text, exact.report.findings.at(0).text);
+  });
+}
+
+TEST(ReportOfSkippedSteps, ShowsEventsAtTheirTimeInTheWholeRun) {
+  constexpr double amid_steps = 0.04;
+  for_skipping_runs(
+      [&](const Study& quick, const Study& exact) {
+        const Timeline& timeline = quick.report.views->timeline;
+        auto holds = [](const Timeline& where, Rank rank, double begin, double end) {
+          return std::ranges::any_of(where.states, [&](const Timeline::State& state) {
+            return state.rank == rank && state.begin < begin + 1e-8 && state.end > end - 1e-8 &&
+                   state.doing == Timeline::waiting;
+          });
+        };
+        for (const Timeline::State& state : timeline.states)
+          if (state.doing == Timeline::waiting && state.end - state.begin > 1e-7)
+            ASSERT_TRUE(holds(exact.report.views->timeline, state.rank, state.begin, state.end));
+        for (const Wait& wait : quick.run.waits)
+          if (wait.kind != WaitKind::contention)
+            EXPECT_TRUE(holds(timeline, wait.longest.rank, wait.longest.begin, wait.longest.end));
+        EXPECT_LE(timeline.windows[0].begin, amid_steps);
+        EXPECT_GE(timeline.windows[0].end, amid_steps);
+
+        double computing = 0;
+        for (size_t bin = 0; bin < timeline.bins; ++bin)
+          computing += timeline.overview[bin * Timeline::doings];
+        EXPECT_NEAR(computing / 255 * timeline.bin_seconds, exact.run.ranks[0].split.compute,
+                    0.005 * exact.time);
+      },
+      amid_steps);
 }
 
 const ScenarioOptions fast_network{.latency = 1e-9, .bandwidth = 1e9};

@@ -181,6 +181,13 @@ class NativeReader final : public Reader {
     return false;
   }
 
+  std::unique_ptr<Reader> fork(Rank rank, Warnings& warnings) const override {
+    if (readers_[rank - first_] == nullptr) return nullptr;
+    auto other = std::make_unique<NativeReader>(trace_, rank, rank + 1, warnings);
+    other->readers_[0] = std::make_unique<RankReader>(*readers_[rank - first_]);
+    return other;
+  }
+
   double progress() const override {
     uint64_t bytes = ended_bytes_;
     for (const auto& reader : readers_) bytes += reader != nullptr ? reader->offset() : 0;

@@ -273,18 +273,18 @@ inline bool RankReader::begin_call(uint8_t code, Action& compute) {
   uint8_t second = *take(1);
   size_t slot = code - first_slot + static_cast<size_t>(second >> bank_shift) * bank_slots;
   if (slot >= slots_.size() || !slots_[slot].defined) fail("its shape is not defined");
-  call_ = &slots_[slot];
+  call_ = slot;
   state_ = second & ((1 << bank_shift) - 1);
-  received_ = fixed(call_->received_bytes);
-  match_ = fixed((call_->parts & part::match) != 0 ? match_bytes : 0);
-  tally_ = fixed((call_->parts & part::tally) != 0 ? tally_bytes : 0);
+  received_ = fixed(call().received_bytes);
+  match_ = fixed((call().parts & part::match) != 0 ? match_bytes : 0);
+  tally_ = fixed((call().parts & part::tally) != 0 ? tally_bytes : 0);
   uint64_t time = number();
   if (time == 0) return false;
   compute = Action{.kind = Kind::compute, .amount = static_cast<double>(time >> 1)};
   if ((time & 1) != 0) {
     uint64_t work = number();
     compute.work = work >> 1;
-    compute.site = hot_spots_[call_->site];
+    compute.site = hot_spots_[call().site];
     if ((work & 1) != 0) compute.uncounted = static_cast<double>(number());
   }
   return true;
@@ -297,7 +297,7 @@ inline void RankReader::apply_outcome(Action& action) const {
     action.recv.peer = narrow<Rank>(peer - 1);
     action.recv.tag = static_cast<int32_t>((match_ >> 32) - 1);
   }
-  if ((call_->parts & part::tally) != 0) {
+  if ((call().parts & part::tally) != 0) {
     if (action.kind == Kind::poll)
       action.send.count = static_cast<int64_t>(tally_);
     else
@@ -309,14 +309,14 @@ inline void RankReader::apply_outcome(Action& action) const {
   if ((state_ & state::truncated) != 0) action.flags |= flag::truncated;
   // A call that never returned holds up only its own thread.
   bool outlived = has_other_threads_ && action.has(flag::unfinished) && !action.has(flag::nonblocking) &&
-                  may_block(action.kind) && (call_->parts & part::request) != 0;
+                  may_block(action.kind) && (call().parts & part::request) != 0;
   if ((state_ & state::overlapped) != 0 || outlived)
     action.flags |= flag::nonblocking | flag::timing_dependent;
 }
 
 inline void RankReader::read_parts(Action& action, Lists& lists) {
   auto request = [&] { return static_cast<int32_t>(number_up_to(max_request_number, "a request")); };
-  uint8_t parts = call_->parts;
+  uint8_t parts = call().parts;
   if ((parts & part::request) != 0) action.request = request();
   second_request_ = (parts & part::second_request) != 0 ? request() : no_request;
   if (may_block(action.kind) && !action.has(flag::nonblocking)) action.request = no_request;
@@ -349,13 +349,13 @@ void RankReader::adapt_to_threads(Action& action) const {
 }
 
 inline void RankReader::finish_call(Action& action, Lists& lists) {
-  action = call_->action;
+  action = call().action;
   apply_outcome(action);
   read_parts(action, lists);
   bool varies = match_ != 0 || (action.lists != nullptr) || std::max(received_, tally_) > max_message_bytes;
-  if (!call_->checked || varies) {
+  if (!call().checked || varies) {
     if (std::string why = why_invalid(action, rank_); !why.empty()) fail(why);
-    call_->checked = !varies;
+    slots_[call_].checked = !varies;
   }
   if (action.kind == Kind::wait && action.lists != nullptr && lists.requests.size() == 1) {
     action.request = lists.requests[0];
@@ -393,7 +393,7 @@ bool RankReader::take_ending(Action& action) {
 // The failure comes before the call that it ended, since nothing gets past that call.
 bool RankReader::ends_in_call(Action& action) {
   if (ending_->record != record_offset_ || (state_ & state::unfinished) == 0) return false;
-  if (call_->action.kind == Kind::failed) {  // It names the argument itself.
+  if (call().action.kind == Kind::failed) {  // It names the argument itself.
     ending_ = nullptr;
     return false;
   }
@@ -408,10 +408,10 @@ bool RankReader::next(Action& action, Lists& lists) {
     return true;
   }
   while (true) {
-    if (call_ != nullptr) {
+    if (call_ != no_call) {
       if (ending_ != nullptr && ends_in_call(action)) return true;
       finish_call(action, lists);
-      call_ = nullptr;
+      call_ = no_call;
       if ((state_ & state::withdrawn) != 0) continue;
       if (action.kind == Kind::sendrecv && action.has(flag::nonblocking))
         queued_.push_back(split_off_send(action, second_request_));

@@ -71,6 +71,7 @@ class RankReader {
   Action action_of(const Shape& shape) const;
   const Communicator* guess_persistent_pairing(const Action& action) const;
 
+  const Slot& call() const { return slots_[call_]; }
   bool begin_call(uint8_t code, Action& compute);
   void finish_call(Action& action, Lists& lists);
   void apply_outcome(Action& action) const;
@@ -96,7 +97,8 @@ class RankReader {
   std::vector<const Communicator*> communicators_ = {nullptr};
 
   // The call whose compute has been given out, and whose parts are next in the file.
-  Slot* call_ = nullptr;
+  static constexpr size_t no_call = SIZE_MAX;
+  size_t call_ = no_call;  // Its slot.
   uint8_t state_ = 0;
   uint64_t received_ = 0;
   uint64_t match_ = 0;

@@ -29,8 +29,6 @@ struct RankLines {
 
   // The next action line, without its first field. Throws InputError.
   bool next(std::string_view& text);
-  // Reads on from the same place, without moving this one.
-  RankLines fork() const { return {line, rank, mode, prefixed, window.fork(), layout, file}; }
   // "file:line"
   std::string where() const;
   [[noreturn]] void fail(const std::string& cause) const;

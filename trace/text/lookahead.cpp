@@ -41,7 +41,7 @@ bool clean_lines_name_nothing(const RankLines& lines) {
 // Until `visit` returns false. A round ends with a waitall, or with a run of polls.
 template <class Visit>
 void Lookahead::visit_later(const RankLines& lines, Visit visit) {
-  RankLines ahead = lines.fork();
+  RankLines ahead = lines;
   bool polling = false;
   for (int count = 0, rounds = 0; count < max_lines && rounds < max_rounds; ++count) {
     const Line* line = read_line(ahead, parser_);
@@ -83,7 +83,7 @@ Lookahead::Fate Lookahead::fate_of(KeyCounts pending, const RankLines& lines) {
 
 bool Lookahead::names_request_soon(const RankLines& lines) {
   if (clean_lines_name_nothing(lines)) return false;
-  RankLines ahead = lines.fork();
+  RankLines ahead = lines;
   std::string_view text;
   for (int count = 0; count < lines_soon && ahead.next(text); ++count) {
     std::string_view name = take_word(text);

@@ -34,7 +34,7 @@ std::optional<bool> shows_tags(const std::vector<std::string_view>& words) {
 
 // Whether the converter's mark is among the comments before the first action.
 bool starts_converted(const RankLines& lines) {
-  FileWindow window = lines.window.fork();
+  FileWindow window = lines.window;
   try {
     for (std::string_view line; next_line(window, line) && (line.empty() || line[0] == '#');)
       if (is_converter_mark(line)) return true;
