@@ -52,7 +52,8 @@ static int list_cells(const int* sizes, int size_count, int eager_limit, Cell* c
       cells[count++] = (Cell){"answered", answered, bytes};
       cells[count++] = (Cell){"answered-after-rest", answered_after_rest, bytes};
     }
-    if (bytes >= 16 << 10 && bytes <= 128 << 10) cells[count++] = (Cell){"interrupted", interrupted, bytes};
+    // Much of a shorter one leaves within the call.
+    if (bytes >= 128 << 10 && bytes <= 512 << 10) cells[count++] = (Cell){"interrupted", interrupted, bytes};
     cells[count++] = (Cell){"send", send_call, bytes};
     if (bytes <= eager_limit + 1) cells[count++] = (Cell){"isend", isend_call, bytes};
     if (bytes <= eager_limit) cells[count++] = (Cell){"recv", recv_call, bytes};

@@ -17,6 +17,10 @@ struct Way {
   Rank to;
 };
 
+inline uint64_t pair_of(Way way) {
+  return static_cast<uint64_t>(way.from) << 32 | static_cast<uint32_t>(way.to);
+}
+
 struct Mix {
   size_t operator()(uint64_t key) const { return key * 0x9e3779b97f4a7c15 >> 32; }
 };
@@ -64,10 +68,6 @@ class Connections {
   }
 
  private:
-  static uint64_t pair_of(Way way) {
-    return static_cast<uint64_t>(way.from) << 32 | static_cast<uint32_t>(way.to);
-  }
-
   tsl::robin_map<uint64_t, FlowId, Mix> last_of_pair_;
   std::vector<FlowId> next_;
   std::vector<double> gap_ends_;

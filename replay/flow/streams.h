@@ -88,6 +88,7 @@ class Streams {
     Crossings crossings;
     double wait = 0;
     double asked_at = 0;
+    std::vector<Post*> answers_behind;  // Sends in the other direction.
   };
 
   struct Receiver {
@@ -105,13 +106,18 @@ class Streams {
   void answer(Post* send) {
     Stream& stream = streams_.at(send);
     stream.leg = Leg::answer;
-    model_.launch(send, {send->destination, send->source}, signal_bytes, stream.crossings.signal);
+    Way back{send->destination, send->source};
+    // The library has queued all of that message, and not only what the buffer holds.
+    if (auto ahead = latest_data_.find(pair_of(back)); ahead != latest_data_.end())
+      return streams_.at(ahead->second).answers_behind.push_back(send);
+    model_.launch(send, back, signal_bytes, stream.crossings.signal);
   }
 
   void begin_data(Post* send, Stream& stream, double now) {
     double buffer = model_.protocol_of(*send).send_buffer;
     double pieces = std::clamp(std::ceil(static_cast<double>(send->bytes) / buffer), 1.0, most_pieces);
     stream.leg = Leg::data;
+    latest_data_[pair_of({send->source, send->destination})] = send;
     stream.pieces = static_cast<int>(pieces);
     stream.piece_bytes = model_.bytes_to_carry(send, stream.crossings.data) / pieces;
     Post* recv = send->partner;
@@ -132,6 +138,10 @@ class Streams {
   }
 
   void deliver(Post* send, double now) {
+    Way way{send->source, send->destination};
+    for (Post* answered : streams_.at(send).answers_behind) model_.launch(answered, way, signal_bytes, 0);
+    if (auto latest = latest_data_.find(pair_of(way)); latest != latest_data_.end() && latest->second == send)
+      latest_data_.erase(latest);
     streams_.erase(send);
     model_.leave_buckets(*send);
     model_.posts.complete(send->partner, now);
@@ -142,6 +152,7 @@ class Streams {
   Model& model_;
   std::vector<Receiver> receivers_;
   std::unordered_map<const Post*, Stream> streams_;
+  std::unordered_map<uint64_t, const Post*> latest_data_;  // By way, while it is under way.
 };
 
 }  // namespace ti::flow

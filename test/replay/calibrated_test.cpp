@@ -48,13 +48,13 @@ TEST(Streams, AnExchangeOverlapsIfTheLateRankWasComputing) {
   EXPECT_NEAR(milliseconds(trace), 5 + 3 * hop_ms + 1, 0.001);
 }
 
-TEST(Streams, AnAnswerWaitsBehindOnePieceIfTheLateRankWasBlocked) {
+TEST(Streams, AnAnswerWaitsBehindAWholeMessageIfTheLateRankWasBlocked) {
   for (int64_t pieces : {1, 8}) {
     MemoryTrace trace(3);
     program(trace, 0, {recv(2, 0), exchange_with(1, pieces * megabyte)});
     program(trace, 1, {exchange_with(0, pieces * megabyte)});
     program(trace, 2, {compute(5e-3), send(0, 0)});
-    EXPECT_NEAR(milliseconds(trace), 5 + 4 * hop_ms + pieces + 1, 0.001);
+    EXPECT_NEAR(milliseconds(trace), 5 + 4 * hop_ms + 2 * pieces, 0.001);
     EXPECT_NEAR(milliseconds(trace, "0"), 5 + 4 * hop_ms + pieces, 0.001);
   }
 }
