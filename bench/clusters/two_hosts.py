@@ -41,7 +41,6 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefix", type=pathlib.Path, help="of Open MPI 5 or MPICH: it has bin/mpirun, include and lib")
     parser.add_argument("--ranks", type=int, default=4, help="on each host")
-    parser.add_argument("--calibrated-ranks", type=int, help="likewise, if fewer: with more than 1, MPICH may hang")
     parser.add_argument("--rate", default="100mbit")
     parser.add_argument("--repeats", type=int, default=3, help="real runs, of which the median counts")
     parser.add_argument("--keep", type=pathlib.Path, help="a folder of measurements, for later runs")
@@ -52,8 +51,11 @@ def main() -> int:
     os.environ["PATH"] = f"{HERE.parents[1] / 'build/bin'}:{os.environ['PATH']}"
     os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1", OMPI_MCA_pml="ob1",
                       OMPI_MCA_btl="self,vader", OMPI_MCA_mpi_yield_when_idle="1",
-                      PRTE_MCA_rmaps_default_mapping_policy=":oversubscribe", MPIR_CVAR_CH4_PROGRESS_THROTTLE="1",
+                      PRTE_MCA_rmaps_default_mapping_policy=":oversubscribe",
                       LD_LIBRARY_PATH=str(prefix / "lib"))
+    # MPICH's ranks give up their core only so.
+    os.environ.update(MPIR_CVAR_CH4_PROGRESS_THROTTLE="1", MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT="8",
+                      MPIR_CVAR_POLLS_BEFORE_YIELD="1", MPIR_CVAR_POSIX_POLL_FREQUENCY="1")
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = (arguments.keep or pathlib.Path(scratch)).resolve()
@@ -66,15 +68,16 @@ def main() -> int:
             run("ti", "record", "-o", "trace", "--", mpirun, "-n", str(2 * arguments.ranks), program)
         if not os.path.exists("platform.xml"):
             print(run("ti", "calibrate", "--seconds", "10", "-o", "platform.xml", "--", *two_hosts,
-                      str(arguments.calibrated_ranks or arguments.ranks)), file=sys.stderr)
+                      str(arguments.ranks)), file=sys.stderr)
         real: dict[tuple[str, str], list[float]] = {}
         for number in range(arguments.repeats):
             if not (log := pathlib.Path(f"real-{number}.txt")).exists():
                 log.write_text(run_for_real([*two_hosts, str(arguments.ranks), program]))
             for phase, name, seconds in re.findall(r"phase (\d+) (\w+) (\S+)", log.read_text()):
                 real.setdefault((phase, name), []).append(float(seconds))
+        # While any rank computes, this program's others wait asleep, and calibration's do not.
         replay = ["ti", "replay", "trace", "--platform", "platform.xml", "--ranks-per-node", str(arguments.ranks),
-                  "--json"]
+                  "--cfg=ti/waiting-holds-core:no", "--json"]
         errors = []
         print("| phase | real (s) | predicted (s) | error |")
         for (phase, name), times in real.items():

@@ -63,11 +63,11 @@ void bcast_own_node_first(const Call& call, Schedule& schedule) {
   if (seats.node != seats.root_node) plan_within_node(call.phase(call.kind, 0, call.count), schedule);
 }
 
+// Rank 0 gets the result, on whichever node the root is.
 void reduce_leaders(const Call& call, Schedule& schedule) {
-  Seats seats(call);
   plan_within_node(call.phase(call.kind, 0, call.count), schedule);
-  if (seats.place == 0) plan_across_nodes(call.phase(call.kind, seats.root_node, call.count), schedule);
-  pass_between(call, seats.levels.rank_at(seats.root_node, 0), call.root, schedule);
+  if (Seats(call).place == 0) plan_across_nodes(call.phase(call.kind, 0, call.count), schedule);
+  pass_between(call, 0, call.root, schedule);
 }
 
 void reduce_own_node_last(const Call& call, Schedule& schedule) {

@@ -178,11 +178,11 @@ TEST(Collectives, TwoLevelsDeliverOnAnyPlacement) {
 TEST(Collectives, TwoLevelsTakeTheDataOverTheNetworkOnce) {
   constexpr int64_t bytes = 400'000;
   auto hosts = std::make_shared<Hosts>(place_in_blocks(16, 2, 8));
-  auto crossings = [&](const Profile& profile, Collective kind) {
+  auto crossings = [&](const Profile& profile, Collective kind, Rank root = 0) {
     collectives::Library library(profile.choose, {}, hosts);
     int64_t total = 0;
     for (Rank rank = 0; rank < 16; ++rank) {
-      Schedule schedule = plan(library, {.collective = kind}, Communicator(16), rank, bytes);
+      Schedule schedule = plan(library, {.collective = kind, .root = root}, Communicator(16), rank, bytes);
       for (const Step& step : schedule.steps())
         if ((step.op == Step::Op::send || step.op == Step::Op::isend) && step.peer / 8 != rank / 8)
           total += step.bytes;
@@ -195,6 +195,8 @@ TEST(Collectives, TwoLevelsTakeTheDataOverTheNetworkOnce) {
     EXPECT_EQ(crossings(*profile, Collective::reduce), profile == &mpich_profile ? 1.5 : 1);
     EXPECT_EQ(crossings(*profile, Collective::allreduce), 2);
   }
+  // As counted on the wire, MPICH's result goes by way of rank 0.
+  EXPECT_EQ(crossings(mpich_profile, Collective::reduce, 14), 2.5);
 }
 
 TEST(Collectives, MpichHalvesABlockingAllreduceFromNineBytes) {
