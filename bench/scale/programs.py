@@ -88,9 +88,10 @@ def nas(source: pathlib.Path) -> list[Program]:
     def program(name: str, size: str, recorded: list[int], target: int) -> Program:
         command = (f"mkdir -p bin && (test ! -d kernel_stats || make -C kernel_stats) && make {name} CLASS={size} && "
                    f"cp bin/{name}.{size}.x app")
-        return Program(f"nas-{name}", recorded, target, builder(source, command, files), lambda ranks: "")
+        return Program(f"nas-{name}-{size}", recorded, target, builder(source, command, files), lambda ranks: "")
     return [program("cg", "W", [4, 8, 16], 64), program("mg", "W", [16, 32, 64], 128),
-            program("ft", "S", [4, 8, 16], 64), program("lu", "W", [8, 16, 32], 64)]
+            program("ft", "S", [4, 8, 16], 64), program("ft", "A", [4, 8, 16], 64),
+            program("lu", "W", [8, 16, 32], 64)]
 
 
 def lammps() -> list[Program]:

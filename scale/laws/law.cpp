@@ -31,6 +31,9 @@ std::vector<Term> terms_for(const std::vector<Sample>& samples, const Prior& pri
   terms.push_back({.has_logarithm = true, .oddity = 1.5});
   for (double power : {-0.5, -2.0 / 3, -1.0 / 3, -1.5, 0.5, 1.0 / 3, 2.0 / 3, 2.0})
     terms.push_back({.power = power, .oddity = 1.85});
+  // Where the other axes are alike in all samples, these fit just as well as the powers of the ranks.
+  for (double power : {-0.5, -2.0 / 3, -1.0 / 3})
+    if (!is_whole) terms.push_back({.axes = prior.shared_along, .power_of_extents = power, .oddity = 1.5});
   for (double power : {-1.0, 1.0}) terms.push_back({.power = power, .has_logarithm = true, .oddity = 2.2});
 
   auto has_last_size = [&](const Sample& sample) {

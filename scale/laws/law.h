@@ -32,7 +32,7 @@ struct Term {
   double power = 0;  // Of the ranks.
   bool has_logarithm = false;
   Axes axes = 0;
-  int power_of_extents = 0;  // Of the ranks along `axes`.
+  double power_of_extents = 0;  // Of the ranks along `axes`.
   int power_of_size = 0;
   double oddity = 1;  // How much better it must predict than a constant.
 

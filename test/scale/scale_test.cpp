@@ -316,6 +316,14 @@ TEST(Scale, CarriesOverIrregularPeersOnlyIfTheyAreCheap) {
               testing::Contains(HasSubstr("app.c:7 follow no rule")));
 }
 
+TEST(Laws, KeepAFaceWhenOnlyItsOwnAxisIsDividedFurther) {
+  std::vector<Sample> samples;
+  for (auto [x, y] : {std::pair{2, 2}, {2, 4}, {4, 4}})
+    samples.push_back({{{3, {4, y, x, 1}}}, (128.0 / x + 2) * (128.0 / y + 2)});
+  Law face(samples, {.shared_along = 0b110});
+  EXPECT_NEAR(face.anchored_at({{3, {8, 4, 4, 1}}}).value, 34 * 34, 1);
+}
+
 TEST(Laws, PreferThePlainestAndShowWhatIsInDoubt) {
   auto law_of = [](auto value, double noise) {
     std::vector<Sample> samples;
