@@ -48,13 +48,13 @@ bool may_be_unknown(const std::string& flag, Driver driver) {
   return driver == Driver::flang && is_harmless(flag);
 }
 
-// Both drivers name each flag that they refuse, and only flang's front end knows the standards.
+// Both drivers name each flag that they refuse, and only flang's front end knows the standards. The
+// question includes linking, or -fuse-ld and its like would count as unused.
 Words unknown_to(const Compiler& compiler, const Words& flags) {
   bool is_flang = compiler.driver == Driver::flang;
-  std::string text =
-      ask(compiler.command + flags + Words{"-###", "-c", "-x", is_flang ? "f95" : "c", "/dev/null"},
-          toolchain::Errors::kept)
-          .text;
+  std::string text = ask(compiler.command + flags + Words{"-###", "-x", is_flang ? "f95" : "c", "/dev/null"},
+                         toolchain::Errors::kept)
+                         .text;
   auto is_named = [&](const std::string& flag) {
     for (const char* complaint : {"unknown argument: '", "unknown argument '", "unsupported option '",
                                   "optimization flag '", "argument unused during compilation: '"})
