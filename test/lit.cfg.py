@@ -63,5 +63,7 @@ if os.path.exists(os.path.join(config.build_dir, "newer/mpich/bin/mpirun")):
     config.available_features.add("newer-mpis")
 if subprocess.run(["unshare", "--net", "true"], capture_output=True).returncode == 0:
     config.available_features.add("netns")
+if any(shutil.which(name, path=config.llvm_tools) for name in ("flang-new", "flang")):
+    config.available_features.add("flang")
 if shutil.which("slurmctld"):
     config.available_features.add("slurm")
