@@ -15,6 +15,7 @@
 
 #include "replay/engine/part.h"
 #include "replay/flow/connections.h"
+#include "support/random.h"
 
 namespace ti::flow {
 
@@ -78,6 +79,7 @@ class Streams {
   // The calibrated latency holds their time on the wire; as flows they only keep their place in the file.
   static constexpr double signal_bytes = 1e-6;
   static constexpr double most_pieces = 64;
+  static constexpr double window_bytes = 15000;  // TCP starts with ten packets.
 
   enum class Leg : uint8_t { request, asked, answer, data };
 
@@ -113,13 +115,21 @@ class Streams {
     model_.launch(send, back, signal_bytes, stream.crossings.signal);
   }
 
+  // Real transfers never end at one instant, as TCP shares a link window by window, and that decides who
+  // reads a request first. So on a machine with any noise, each is up to a window longer or shorter.
+  double blurred(double bytes) {
+    if (model_.settings.jitter == 0) return bytes;
+    uint64_t bits = random_bits(model_.job.scenario.options.jitter_seed, transfers_++);
+    return bytes + std::min(bytes / 16, window_bytes) * (std::ldexp(static_cast<double>(bits), -63) - 1);
+  }
+
   void begin_data(Post* send, Stream& stream, double now) {
     double buffer = model_.protocol_of(*send).send_buffer;
     double pieces = std::clamp(std::ceil(static_cast<double>(send->bytes) / buffer), 1.0, most_pieces);
     stream.leg = Leg::data;
     latest_data_[pair_of({send->source, send->destination})] = send;
     stream.pieces = static_cast<int>(pieces);
-    stream.piece_bytes = model_.bytes_to_carry(send, stream.crossings.data) / pieces;
+    stream.piece_bytes = blurred(model_.bytes_to_carry(send, stream.crossings.data)) / pieces;
     Post* recv = send->partner;
     recv->ready = send->ready;
     recv->wire = send->wire;
@@ -150,6 +160,7 @@ class Streams {
   }
 
   Model& model_;
+  uint64_t transfers_ = 0;
   std::vector<Receiver> receivers_;
   std::unordered_map<const Post*, Stream> streams_;
   std::unordered_map<uint64_t, const Post*> latest_data_;  // By way, while it is under way.

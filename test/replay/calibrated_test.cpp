@@ -59,6 +59,22 @@ TEST(Streams, AnAnswerWaitsBehindAWholeMessageIfTheLateRankWasBlocked) {
   }
 }
 
+TEST(Streams, NoiseMovesEachTransfersEndAndKeepsTheMean) {
+  auto trip_ms = [](int trips, const std::string& jitter) {
+    MemoryTrace trace(2);
+    for (int trip = 0; trip < trips; ++trip) {
+      program(trace, trip % 2, {send(1 - trip % 2, megabyte)});
+      program(trace, 1 - trip % 2, {recv(trip % 2, megabyte)});
+    }
+    ScenarioOptions options{
+        .cfg = {"ti/send-buffer:1MB", "ti/jitter:" + jitter}, .profile = "openmpi", .bandwidth = 1e9};
+    return predict(trace, options).simulated_time * 1e3 / trips;
+  };
+  EXPECT_NE(trip_ms(1, "0.01"), trip_ms(1, "0"));
+  EXPECT_NEAR(trip_ms(1, "0.01"), trip_ms(1, "0"), 0.015);
+  EXPECT_NEAR(trip_ms(400, "0.01"), trip_ms(400, "0"), 0.001);
+}
+
 TEST(OneQueue, TheFirstOfSeveralEagerMessagesArrivesEarly) {
   MemoryTrace trace(3);
   program(trace, 0, {send(1, 50'000), send(2, 50'000), send(1, 50'000)});
