@@ -36,6 +36,7 @@ requirements:
     - tsl_robin_map
     - eigen
     - libarchive
+    - libiconv
     - zstd
     - zlib
     - elfutils

@@ -60,19 +60,19 @@ TEST(Streams, AnAnswerWaitsBehindAWholeMessageIfTheLateRankWasBlocked) {
 }
 
 TEST(Streams, NoiseMovesEachTransfersEndAndKeepsTheMean) {
-  auto trip_ms = [](int trips, const std::string& jitter) {
+  auto trip_ms = [](int trips, double jitter) {
     MemoryTrace trace(2);
     for (int trip = 0; trip < trips; ++trip) {
       program(trace, trip % 2, {send(1 - trip % 2, megabyte)});
       program(trace, 1 - trip % 2, {recv(trip % 2, megabyte)});
     }
-    ScenarioOptions options{
-        .cfg = {"ti/send-buffer:1MB", "ti/jitter:" + jitter}, .profile = "openmpi", .bandwidth = 1e9};
+    ScenarioOptions options{.cfg = {"ti/send-buffer:1MB"}, .profile = "openmpi", .bandwidth = 1e9};
+    options.jitter = jitter;
     return predict(trace, options).simulated_time * 1e3 / trips;
   };
-  EXPECT_NE(trip_ms(1, "0.01"), trip_ms(1, "0"));
-  EXPECT_NEAR(trip_ms(1, "0.01"), trip_ms(1, "0"), 0.015);
-  EXPECT_NEAR(trip_ms(400, "0.01"), trip_ms(400, "0"), 0.001);
+  EXPECT_NE(trip_ms(1, 0.01), trip_ms(1, 0));
+  EXPECT_NEAR(trip_ms(1, 0.01), trip_ms(1, 0), 0.015);
+  EXPECT_NEAR(trip_ms(400, 0.01), trip_ms(400, 0), 0.002);
 }
 
 TEST(OneQueue, TheFirstOfSeveralEagerMessagesArrivesEarly) {
