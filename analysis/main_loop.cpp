@@ -56,8 +56,34 @@ struct CallPair : Span {
   double longest_gap = 0;  // Between the two.
 };
 
+// Reads a few turns at both ends of each known loop, and lets the second stand for those between.
+class LoopJumps {
+ public:
+  LoopJumps(const Trace& trace, Rank rank) : loops_(trace.loops_of(rank).value_or(std::vector<Loop>())) {
+    std::erase_if(loops_, [](const Loop& loop) { return loop.turns <= turns_read; });
+  }
+
+  // How many actions to skip before this one.
+  uint64_t before(uint64_t action) {
+    if (next_ == loops_.size() || action != loops_[next_].first + 2 * loops_[next_].length) return 0;
+    const Loop& loop = loops_[next_++];
+    return (loop.turns - turns_read) * loop.length;
+  }
+  int64_t times(uint64_t action) const {
+    if (next_ == loops_.size() || action < loops_[next_].first + loops_[next_].length) return 1;
+    return static_cast<int64_t>(1 + loops_[next_].turns - turns_read);
+  }
+
+ private:
+  static constexpr uint64_t turns_read = 4;
+
+  std::vector<Loop> loops_;
+  size_t next_ = 0;
+};
+
 // Those that come more than once, by their beginning.
-std::vector<CallPair> read_repeated_pairs(Reader& reader, Rank rank, const TimesOfAction& times_of) {
+std::vector<CallPair> read_repeated_pairs(Reader& reader, Rank rank, LoopJumps jumps,
+                                          const TimesOfAction& times_of) {
   std::vector<CallPair> pairs;
   tsl::robin_map<uint64_t, size_t> positions;
   std::optional<uint64_t> last_call;
@@ -65,7 +91,12 @@ std::vector<CallPair> read_repeated_pairs(Reader& reader, Rank rank, const Times
   Gap earlier;
   Gap gap;
   Action action;
-  for (uint64_t index = 0; reader.next(rank, action); ++index) {
+  for (uint64_t index = 0;; ++index) {
+    if (uint64_t skipped = jumps.before(index)) {
+      reader.skip(rank, skipped);
+      index += skipped;
+    }
+    if (!reader.next(rank, action)) break;
     if (!is_call(action)) {
       gap.length += length_of(action);
       if (last_pair) pairs[*last_pair].after = gap;
@@ -78,7 +109,7 @@ std::vector<CallPair> read_repeated_pairs(Reader& reader, Rank rank, const Times
       auto [entry, is_new] = positions.try_emplace(key, pairs.size());
       if (is_new) pairs.push_back({{.before = earlier, .first_call = *last_call}, key, call});
       CallPair& pair = pairs[*(last_pair = entry->second)];
-      int64_t times = times_of ? times_of(rank, index) : 1;
+      int64_t times = times_of ? times_of(rank, index) : jumps.times(index);
       pair.count += times;
       pair.after = {index + 1};
       pair.weight += static_cast<double>(times) *
@@ -218,6 +249,15 @@ class MarkingReader final : public Reader {
     if (action.lists != nullptr) state.held->action.lists = &(state.held->lists = *action.lists);
     return *share > 0 || release(state, action);
   }
+  void skip(Rank rank, uint64_t actions) override {
+    RankState& state = ranks_[rank - first_];
+    for (Action action; actions > 0;) {
+      uint64_t plain = state.held == nullptr ? state.cursor.skip(actions) : 0;
+      reader_->skip(rank, plain);
+      if (plain == 0 && !next(rank, action)) return;
+      actions -= std::max<uint64_t>(plain, 1);
+    }
+  }
   void expect_soon(Rank rank) const override { reader_->expect_soon(rank); }
   void expect_next(Rank rank) const override { reader_->expect_next(rank); }
   double progress() const override { return reader_->progress(); }
@@ -254,6 +294,19 @@ class MarkingReader final : public Reader {
   std::unique_ptr<Held> released_;
 };
 
+// Where `added` actions come in at number `action`. The turn that holds it is no longer like the others.
+void make_room(std::vector<Loop>& loops, uint64_t action, uint64_t added) {
+  std::vector<Loop> parts;
+  for (const Loop& loop : loops) {
+    uint64_t before = action < loop.first ? 0 : std::min(loop.turns, (action - loop.first) / loop.length);
+    uint64_t passed = action < loop.first ? 0 : std::min(loop.turns, before + 1);
+    parts.push_back({loop.first, loop.length, before});
+    parts.push_back({loop.first + passed * loop.length + added, loop.length, loop.turns - passed});
+  }
+  std::erase_if(parts, [](const Loop& loop) { return loop.turns < 2; });
+  loops = std::move(parts);
+}
+
 class MarkedTrace final : public Trace {
  public:
   MarkedTrace(std::unique_ptr<Trace> trace, MainLoop loop)
@@ -264,6 +317,27 @@ class MarkedTrace final : public Trace {
   std::unique_ptr<Reader> read(Rank first, Rank end, Warnings& warnings) const override {
     return std::make_unique<MarkingReader>(trace_->read(first, end, warnings),
                                            std::span(loop_.ranks).subspan(first, end - first), first);
+  }
+
+  std::optional<std::vector<Loop>> loops_of(Rank rank) const override {
+    std::optional<std::vector<Loop>> loops = trace_->loops_of(rank);
+    if (!loops) return loops;
+    Warnings repeated;
+    std::unique_ptr<Reader> reader = trace_->read(rank, rank + 1, repeated);
+    PartCursor cursor(loop_.ranks[rank]);
+    Action action;
+    for (uint64_t index = 0; cursor.part() != end_part; ++index) {
+      uint64_t plain = cursor.skip(UINT64_MAX);
+      reader->skip(rank, plain);
+      if (!reader->next(rank, action)) break;
+      index += plain;
+      if (std::optional<double> share = cursor.advance(action)) {
+        uint64_t added = *share > 0 ? 2 : 1;
+        make_room(*loops, index, added);
+        index += added;
+      }
+    }
+    return loops;
   }
 
  private:
@@ -278,7 +352,7 @@ std::optional<MainLoop> find_main_loop(const Trace& trace, const TimesOfAction& 
   std::unique_ptr<Reader> reader = trace.read_all(repeated);
   LoopSurvey survey;
   for (Rank rank = 0; rank < trace.info().ranks; ++rank)
-    survey.add_rank(rank, read_repeated_pairs(*reader, rank, times_of));
+    survey.add_rank(rank, read_repeated_pairs(*reader, rank, LoopJumps(trace, rank), times_of));
   return survey.conclude(trace.info().ranks);
 }
 
@@ -292,6 +366,13 @@ std::optional<double> PartCursor::advance(const Action& action) {
   }
   ++part_;
   return into / length;
+}
+
+uint64_t PartCursor::skip(uint64_t most) {
+  if (part_ == end_part) return most;
+  uint64_t plain = std::min(most, cuts_[part_].action - std::min(actions_, cuts_[part_].action));
+  actions_ += plain;
+  return plain;
 }
 
 std::string name_of_phase(int32_t level) {

@@ -29,7 +29,7 @@ struct MainLoop {
 // Of a trace that leaves steps out: how many actions one of a rank stands for.
 using TimesOfAction = std::function<int64_t(Rank, uint64_t action)>;
 
-// Reads the whole trace. Empty if no rank repeats any calls.
+// Reads the whole trace, but for the loops that it knows. Empty if no rank repeats any calls.
 std::optional<MainLoop> find_main_loop(const Trace& trace, const TimesOfAction& times_of = {});
 
 // Follows a rank through its parts.
@@ -39,6 +39,8 @@ class PartCursor {
 
   // Takes each action in turn. If the next part begins in it, gives its share before that: 0 for a call.
   std::optional<double> advance(const Action& action);
+  // Passes up to `most` actions in which no part can begin, and says how many.
+  uint64_t skip(uint64_t most);
   RunPart part() const { return static_cast<RunPart>(part_); }
 
  private:

@@ -538,6 +538,21 @@ TEST(Report, LatencyToleranceCountsTheSlack) {
   EXPECT_EQ(Study(alone, {}, {}).report.sensitivity.latency_tolerance[0], INFINITY);
 }
 
+TEST(Report, ShortcutsDoNotPassForAChangesEffect) {
+  constexpr Rank ranks = 128;
+  MemoryTrace trace(ranks);
+  for (Rank rank = 0; rank < ranks; ++rank) {
+    Action exchange = collective(Collective::alltoall, 4096);
+    exchange.recv.count = 4096;
+    trace.add(rank, exchange);
+  }
+  Study study(trace, {.profile = "openmpi", .ranks_per_node = 16}, {.studies = false});
+  ASSERT_NE(replay(trace, study.scenario, study.warnings).simulated_time, study.time);
+  Sensitivity found;
+  for (const auto& task : sensitivity_replays(trace, study.scenario, study.run, found)) task();
+  EXPECT_DOUBLE_EQ(found.times[Sensitivity::cores_twice_as_fast].value(), study.time);
+}
+
 TEST(Report, KeepsToTheChosenPhase) {
   MemoryTrace trace(2);
   Action phase{.kind = Kind::phase, .level = 1};
