@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 #include <utility>
 
 #include "replay/node/nodes.h"
@@ -22,16 +23,29 @@ std::optional<Prediction> predict(const Trace& trace, const Scenario& scenario) 
   }
 }
 
-// The run itself took fewer shortcuts, so what the others make of it must not pass for the change's effect.
-std::optional<double> time_after(const Scenario& change, const Trace& trace, const Scenario& scenario,
-                                 const Explanation& run) {
-  std::optional<Prediction> after = predict(trace, change);
-  if (!after) return std::nullopt;
-  if (after->simulated_messages == after->messages) return after->simulated_time;
-  std::optional<Prediction> before = predict(trace, scenario);
-  if (!before || before->simulated_time <= 0) return after->simulated_time;
-  return after->simulated_time / before->simulated_time * run.prediction.simulated_time;
-}
+// Replays a run on changed machines. The run itself took fewer shortcuts, so what the others make of it must
+// not pass for a change's effect. Each thread needs its own copy.
+class WhatIf {
+ public:
+  WhatIf(const Trace& trace, const Scenario& scenario, const Explanation& run)
+      : trace_(trace),
+        time_(run.prediction.simulated_time),
+        unchanged_(std::async(std::launch::deferred, predict, std::cref(trace), std::cref(scenario))) {}
+
+  std::optional<double> time_after(const Scenario& change) const {
+    std::optional<Prediction> after = predict(trace_, change);
+    if (!after) return std::nullopt;
+    if (after->simulated_messages == after->messages) return after->simulated_time;
+    const std::optional<Prediction>& before = unchanged_.get();
+    if (!before || before->simulated_time <= 0) return after->simulated_time;
+    return after->simulated_time / before->simulated_time * time_;
+  }
+
+ private:
+  const Trace& trace_;
+  double time_;
+  std::shared_future<std::optional<Prediction>> unchanged_;  // Replayed once, if it is needed.
+};
 
 Scenario changed(Scenario scenario, Sensitivity::Change change) {
   if (change == Sensitivity::cores_twice_as_fast) scenario.options.cpu_speedup *= 2;
@@ -43,8 +57,8 @@ Scenario changed(Scenario scenario, Sensitivity::Change change) {
 // The time rises with added latency in straight pieces, each steeper than the last. So a line through two
 // points that are too slow leads to the answer from above, and exactly once both are on its piece. Contention
 // can bend the curve the other way; then the bracket is halved.
-std::optional<double> find_latency_tolerance(const Trace& trace, const Scenario& scenario,
-                                             const Explanation& run, double slowdown) {
+std::optional<double> find_latency_tolerance(const WhatIf& what_if, Scenario scenario, const Explanation& run,
+                                             double slowdown) {
   double time = run.prediction.simulated_time;
   double allowed = slowdown * time;
   if (run.prediction.messages == 0 || time <= 0) return INFINITY;
@@ -60,9 +74,8 @@ std::optional<double> find_latency_tolerance(const Trace& trace, const Scenario&
   double added =
       run.path.costs.messages > 0 ? allowed / static_cast<double>(run.path.costs.messages) : endless;
   for (int i = 0; i < most_probes; ++i) {
-    Scenario change = scenario;
-    change.added_latency = added;
-    std::optional<double> slower = time_after(change, trace, scenario, run);
+    scenario.added_latency = added;
+    std::optional<double> slower = what_if.time_after(scenario);
     if (!slower) return std::nullopt;
     Probe probe{added, *slower - time - allowed};
     if (std::abs(probe.excess) <= tolerance_precision * allowed) return added;
@@ -134,15 +147,15 @@ std::vector<std::function<void()>> sensitivity_replays(const Trace& trace, const
                                                        const Explanation& run, Sensitivity& sensitivity) {
   sensitivity.replayed = true;
   std::vector<std::function<void()>> replays;
+  WhatIf what_if(trace, scenario, run);
   for (size_t i = 0; i < Sensitivity::slowdowns.size(); ++i)
-    replays.emplace_back([&, i] {
+    replays.emplace_back([&, i, what_if] {
       sensitivity.latency_tolerance[i] =
-          find_latency_tolerance(trace, scenario, run, Sensitivity::slowdowns[i]);
+          find_latency_tolerance(what_if, scenario, run, Sensitivity::slowdowns[i]);
     });
   for (size_t i = 0; i < Sensitivity::changes; ++i)
-    replays.emplace_back([&, i] {
-      sensitivity.times[i] =
-          time_after(changed(scenario, static_cast<Sensitivity::Change>(i)), trace, scenario, run);
+    replays.emplace_back([&, i, what_if] {
+      sensitivity.times[i] = what_if.time_after(changed(scenario, static_cast<Sensitivity::Change>(i)));
     });
   return replays;
 }
