@@ -60,11 +60,6 @@ int64_t collective_bytes(const Action& action, Rank rank) {
   }
 }
 
-uint64_t calls_in(const Action& action) {
-  if (action.has(flag::continued)) return 0;
-  return action.kind == Kind::poll ? action.send.count : 1;
-}
-
 // The text of a call's name stays where it is, so its address serves as a key.
 struct Counted {
   std::string_view call;
@@ -129,12 +124,14 @@ Stats count_calls(const Trace& trace, Warnings& warnings) {
   for (Rank rank = 0; rank < trace.info().ranks; ++rank) {
     for (; reader->next(rank, action); ++stats.actions) {
       if (!is_call(action)) {
-        (action.kind == Kind::compute ? stats.compute : stats.sleep) += action.amount;
+        stats.compute += action.amount;
+        stats.sleep += action.seconds;
         continue;
       }
       std::string_view call = call_name(action);
       Counted& counted = counts.try_emplace({action.site, call.data()}, Counted{call}).first->second;
-      add(counted.totals, {calls_in(action), static_cast<uint64_t>(bytes_of(action, rank))});
+      add(counted.totals,
+          {static_cast<uint64_t>(calls_in(action)), static_cast<uint64_t>(bytes_of(action, rank))});
     }
   }
   stats.complete = is_complete(trace.info(), warnings);

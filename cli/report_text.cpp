@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/main_phase.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
 #include "support/units.h"

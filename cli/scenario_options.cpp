@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "analysis/main_loop.h"
+#include "analysis/main_phase.h"
 #include "cli/trace_options.h"
 #include "compute/estimate.h"
 #include "replay/collectives/profile.h"

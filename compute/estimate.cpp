@@ -9,34 +9,81 @@ namespace {
 
 class EstimatingReader final : public Reader {
  public:
-  EstimatingReader(const Model& model, Intervals intervals, Rank first, std::vector<Model::Visits> visits)
-      : model_(model), intervals_(std::move(intervals)), first_(first), visits_(std::move(visits)) {}
+  EstimatingReader(const Model& model, std::unique_ptr<Reader> reader, Rank first, Rank end)
+      : model_(model), reader_(std::move(reader)), first_(first), ranks_(end - first) {}
 
   bool next(Rank rank, Action& action) override {
-    if (!intervals_.next(rank, action)) return false;
-    if (is_call(action)) return true;
-    const Interval& interval = intervals_.interval(rank);
-    if (!interval.is_empty)
-      model_.apply(rank, interval, visits_[rank - first_], action);
-    else if (!model_.fill(rank, interval.stretch, action))
-      return intervals_.next(rank, action);
+    RankState& state = ranks_[rank - first_];
+    if (state.taken == state.ahead.size() && !read_to_next_call(rank, state)) return false;
+    action = state.ahead[state.taken++];
     return true;
   }
-  std::unique_ptr<Reader> fork(Rank rank, Warnings& warnings) const override {
-    std::optional<Intervals> intervals = intervals_.fork(rank, warnings);
-    if (!intervals) return nullptr;
-    return std::make_unique<EstimatingReader>(model_, std::move(*intervals), rank,
-                                              std::vector{visits_[rank - first_]});
+
+  bool skim(Rank rank, Batch& batch) override {
+    RankState& state = ranks_[rank - first_];
+    if (state.taken < state.ahead.size()) {
+      batch.clear();
+      while (state.taken < state.ahead.size()) batch.add(state.ahead[state.taken++]);
+      return true;
+    }
+    if (!reader_->skim(rank, batch)) return false;
+    model_.apply(rank, state.place, batch.gists());
+    return true;
   }
-  void expect_soon(Rank rank) const override { intervals_.reader().expect_soon(rank); }
-  void expect_next(Rank rank) const override { intervals_.reader().expect_next(rank); }
-  double progress() const override { return intervals_.reader().progress(); }
+
+  std::unique_ptr<Reader> fork(Rank rank, Warnings& warnings) const override {
+    std::unique_ptr<Reader> reader = reader_->fork(rank, warnings);
+    if (reader == nullptr) return nullptr;
+    auto other = std::make_unique<EstimatingReader>(model_, std::move(reader), rank, rank + 1);
+    other->ranks_[0] = ranks_[rank - first_];
+    return other;
+  }
+  void expect_soon(Rank rank) const override { reader_->expect_soon(rank); }
+  void expect_next(Rank rank) const override { reader_->expect_next(rank); }
+  double progress() const override { return reader_->progress(); }
 
  private:
+  struct RankState {
+    Model::Place place;
+    std::vector<Action> ahead;  // Estimated, and not yet given out from `taken` on.
+    size_t taken = 0;
+    std::shared_ptr<Lists> lists;  // The reader's own last only until its next action.
+  };
+
+  bool read_to_next_call(Rank rank, RankState& state) {
+    std::vector<Action>& ahead = state.ahead;
+    ahead.clear();
+    gists_.clear();
+    state.taken = 0;
+    while (ahead.size() < Batch::longest_gap && (ahead.empty() || !is_call(ahead.back()))) {
+      if (!reader_->next(rank, ahead.emplace_back())) {
+        ahead.pop_back();
+        break;
+      }
+      gists_.push_back(gist_of(ahead.back(), false));
+    }
+    if (ahead.empty()) return false;
+    model_.apply(rank, state.place, gists_);
+    if (gists_[0].actions() > 1) ahead.insert(ahead.begin(), {.kind = Kind::compute, .line = ahead[0].line});
+    for (size_t i = 0; i < gists_.size(); ++i) {
+      if (ahead[i].kind == Kind::sleep) ahead[i].seconds = gists_[i].other.seconds;
+      if (ahead[i].kind != Kind::compute) continue;
+      ahead[i].amount = gists_[i].compute.amount;
+      ahead[i].uncounted = gists_[i].compute.uncounted;
+    }
+    Action& last = ahead.back();
+    if (last.lists == nullptr) return true;
+    // A fork may have them too.
+    if (state.lists.use_count() != 1) state.lists = std::make_shared<Lists>();
+    last.lists = &(*state.lists = *last.lists);
+    return true;
+  }
+
   const Model& model_;
-  Intervals intervals_;
+  std::unique_ptr<Reader> reader_;
   Rank first_;
-  std::vector<Model::Visits> visits_;
+  std::vector<RankState> ranks_;
+  std::vector<Gist> gists_;
 };
 
 class EstimatedTrace final : public Trace {
@@ -55,8 +102,7 @@ class EstimatedTrace final : public Trace {
   std::unique_ptr<Reader> read(Rank first, Rank end, Warnings& warnings) const override {
     std::unique_ptr<Reader> reader = trace_->read(first, end, warnings);
     if (keeps_amounts_) return reader;
-    return std::make_unique<EstimatingReader>(model_, Intervals(std::move(reader), first, end), first,
-                                              std::vector<Model::Visits>(end - first));
+    return std::make_unique<EstimatingReader>(model_, std::move(reader), first, end);
   }
 
  private:

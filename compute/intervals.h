@@ -1,11 +1,11 @@
-// Reads a trace so that each compute and sleep comes with the calls on both sides of it.
+// Follows a rank's actions, to give each compute and sleep the calls on both sides of it.
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <vector>
+#include <algorithm>
+#include <span>
 
-#include "trace/trace.h"
+#include "support/inline.h"
+#include "trace/gist.h"
 
 namespace ti::compute {
 
@@ -27,33 +27,39 @@ struct Interval {
 
 class Intervals {
  public:
-  Intervals(std::unique_ptr<Reader> reader, Rank first, Rank end)
-      : reader_(std::move(reader)), first_(first), ranks_(end - first) {}
-
-  // As Reader::next, but with a compute of no time for an empty interval between two sites.
-  bool next(Rank rank, Action& action);
-  // That of the rank's last action, if it was compute or sleep.
-  const Interval& interval(Rank rank) const { return ranks_[rank - first_].interval; }
-  const Reader& reader() const { return *reader_; }
-  // As Reader::fork.
-  std::optional<Intervals> fork(Rank rank, Warnings& warnings) const;
+  // Gives `visit` each of the rank's next gists, which end as a Batch does, and the interval of its compute
+  // or sleep, or the empty one before its call.
+  TI_INLINE void walk(std::span<Gist> gists, auto visit) {
+    for (size_t first = 0; first < gists.size();) {
+      Interval interval{{from_, nullptr}, polls_};
+      size_t end = first;
+      for (; end < gists.size() && !is_call(gists[end].other.kind); ++end)
+        interval.sleep += gists[end].other.seconds;
+      if (end > first) last_ = Last::gap;
+      if (end < gists.size()) end_at(gists[end++], interval);
+      for (; first < end; ++first) visit(interval, gists[first]);
+    }
+  }
 
  private:
-  struct Ahead {
-    Interval interval;
-    std::vector<Action> actions;  // Read, and not yet given out from `taken` on.
-    size_t taken = 0;
-    std::shared_ptr<Lists> lists;  // The reader's own last only until its next action.
-    bool last_was_poll = false;
-    bool follows_call = false;  // One with a site, that is no poll.
-  };
+  enum class Last : uint8_t { gap, poll, call };
 
-  static void keep_call(Ahead& ahead);
-  void read_to_next_call(Rank rank, Ahead& ahead, const Action& first);
+  TI_INLINE void end_at(const Gist& gist, Interval& interval) {
+    const Gist::Other& call = gist.other;
+    bool is_poll = call.kind == Kind::poll;
+    interval.stretch.to = call.site;
+    interval.ends_polling = is_poll || (call.flags & flag::timing_dependent) != 0;
+    interval.is_empty = !gist.computes && last_ == Last::call && from_ != nullptr && call.site != nullptr &&
+                        (call.flags & flag::continued) == 0;
+    // A loop that polls at several sites has a record for each.
+    polls_ = !is_poll ? 0 : std::max(last_ == Last::poll && !gist.computes ? polls_ : 0, call.polls);
+    last_ = is_poll ? Last::poll : Last::call;
+    from_ = call.site;
+  }
 
-  std::unique_ptr<Reader> reader_;
-  Rank first_;
-  std::vector<Ahead> ranks_;
+  const Site* from_ = nullptr;
+  int64_t polls_ = 0;
+  Last last_ = Last::gap;
 };
 
 }  // namespace ti::compute

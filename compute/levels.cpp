@@ -7,8 +7,6 @@
 #include <numeric>
 #include <span>
 
-#include "support/random.h"
-
 namespace ti::compute {
 namespace {
 
@@ -55,7 +53,7 @@ double width_of_noise(Samples samples, const Conditions& conditions) {
   if (steps.size() < 8) return 1;
   std::ranges::nth_element(steps, steps.begin() + std::ssize(steps) / 2);
   constexpr double steps_in_width = 17;  // Eight standard deviations, for normal noise.
-  return std::min(widest_uncrowded, std::exp(steps_in_width * steps[steps.size() / 2]));
+  return std::min(widest_uncrowded, std::pow(1.0 + steps[steps.size() / 2], steps_in_width));
 }
 
 // Where most of the sorted samples are within the clock's noise, that is all that they differ by.
@@ -160,20 +158,14 @@ void Measurements::end_rank() {
   seen_ = 0;
 }
 
-void Measurements::add(Rank rank, double value) {
-  if (std::exchange(rank_, rank) != rank) end_rank();
-  uint64_t place = seen_ < most_for_a_rank_ ? seen_ : random_bits(0, seen_) % (seen_ + 1);
-  if (place < most_for_a_rank_) {
-    auto distance = [&](double other) { return std::abs(std::log(value / other)); };
-    double change = seen_ == 0 ? -1 : std::min(distance(latest_[0]), distance(latest_[seen_ > 1 ? 1 : 0]));
-    if (double trend = 2 * latest_[0] - latest_[1]; seen_ > 1 && trend > 0)
-      change = std::min(change, distance(trend));
-    if (place == seen_) samples_.emplace_back();
-    samples_[rank_begins_ + place] = {static_cast<float>(value),    static_cast<float>(change),  0, rank,
-                                      static_cast<uint32_t>(place), static_cast<uint32_t>(seen_)};
-  }
-  latest_[1] = std::exchange(latest_[0], value);
-  ++seen_;
+void Measurements::sample(uint64_t place, double value) {
+  auto distance = [&](double other) { return std::max(value, other) / std::min(value, other) - 1; };
+  double change = seen_ == 0 ? -1 : std::min(distance(latest_[0]), distance(latest_[seen_ > 1 ? 1 : 0]));
+  if (double trend = 2 * latest_[0] - latest_[1]; seen_ > 1 && trend > 0)
+    change = std::min(change, distance(trend));
+  if (place == seen_) samples_.emplace_back();
+  samples_[rank_begins_ + place] = {static_cast<float>(value),    static_cast<float>(change),  0, rank_,
+                                    static_cast<uint32_t>(place), static_cast<uint32_t>(seen_)};
 }
 
 std::vector<Sample> Measurements::take() {
@@ -305,28 +297,23 @@ void Levels::set_values(const std::vector<Sample>& samples, double width, std::o
   }
 }
 
-const Levels::Level* Levels::level_below(double value) const {
-  auto above = std::ranges::upper_bound(levels_, static_cast<float>(value), {}, &Level::low);
-  return above == levels_.begin() ? nullptr : &above[-1];
-}
-
-bool Levels::is_spike(double value, double level, double work) const {
-  return is_regular_ &&
-         (value < (conditions_.is_crowded ? widest_noise : full_width) * level ||
-          (value - level) * work < (conditions_.is_crowded ? longest_crowded_spike : longest_spike));
-}
-
+// Noise decides most of these comparisons, so they are combined without branches.
 std::optional<double> Levels::level_of(Rank rank, double value, double work) const {
-  const Level* level = level_below(value);
+  if (levels_.empty()) return std::nullopt;
+  auto rounded = static_cast<float>(value);
+  const Level& level =
+      std::ranges::upper_bound(levels_.begin() + 1, levels_.end(), rounded, {}, &Level::low)[-1];
+  auto apart = std::ranges::lower_bound(level.ranks_apart, rank, {}, &std::pair<Rank, double>::first);
+  double truth = apart != level.ranks_apart.end() && apart->first == rank ? apart->second : level.value;
+  auto any = [](auto... holds) { return (int{holds} + ...) > 0; };
   // The few values just below the lowest level are the core's quickest moments.
-  if (level == nullptr && !levels_.empty() &&
-      (value * full_width >= levels_[0].value || (levels_[0].value - value) * work < cold_code))
-    level = &levels_.front();
-  if (level == nullptr) return std::nullopt;
-  auto apart = std::ranges::lower_bound(level->ranks_apart, rank, {}, &std::pair<Rank, double>::first);
-  double truth = apart != level->ranks_apart.end() && apart->first == rank ? apart->second : level->value;
-  return static_cast<float>(value) <= level->high || is_spike(value, truth, work) ? std::optional(truth)
-                                                                                  : std::nullopt;
+  bool is_high_enough =
+      any(rounded >= level.low, value * full_width >= level.value, (level.value - value) * work < cold_code);
+  bool is_spike =
+      any(value < (conditions_.is_crowded ? widest_noise : full_width) * truth,
+          (value - truth) * work < (conditions_.is_crowded ? longest_crowded_spike : longest_spike));
+  return is_high_enough && any(rounded <= level.high, is_regular_ && is_spike) ? std::optional(truth)
+                                                                               : std::nullopt;
 }
 
 }  // namespace ti::compute

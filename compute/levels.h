@@ -9,8 +9,10 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 #include <vector>
 
+#include "support/random.h"
 #include "trace/definitions.h"
 
 namespace ti::compute {
@@ -20,7 +22,7 @@ class Measurements {
  public:
   struct Sample {
     float value;
-    // Its log distance from the rank's two values before it, or from their trend; negative for the first.
+    // The share by which it is off the rank's two values before it, or their trend; negative for the first.
     float change;
     float weight;  // How many values it stands for.
     Rank rank;
@@ -29,11 +31,18 @@ class Measurements {
   };
 
   explicit Measurements(Rank ranks);
-  void add(Rank rank, double value);
+  void add(Rank rank, double value) {
+    if (std::exchange(rank_, rank) != rank) end_rank();
+    uint64_t place = seen_ < most_for_a_rank_ ? seen_ : random_bits(0, seen_) % (seen_ + 1);
+    if (place < most_for_a_rank_) sample(place, value);
+    latest_[1] = std::exchange(latest_[0], value);
+    ++seen_;
+  }
   std::vector<Sample> take();
 
  private:
   void end_rank();
+  void sample(uint64_t place, double value);
 
   size_t most_for_a_rank_;
   std::vector<Sample> samples_;
@@ -72,11 +81,9 @@ class Levels {
     std::vector<std::pair<Rank, double>> ranks_apart;  // Sorted.
   };
 
-  const Level* level_below(double value) const;
   void find_peaks(const std::vector<Measurements::Sample>& samples, double width);
   void set_values(const std::vector<Measurements::Sample>& samples, double width,
                   std::optional<double> usual);
-  bool is_spike(double value, double level, double work) const;
 
   Conditions conditions_;
   std::vector<Level> levels_;  // Ascending, and apart.

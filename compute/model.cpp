@@ -8,7 +8,6 @@
 #include <set>
 
 #include "support/error.h"
-#include "support/random.h"
 
 namespace ti::compute {
 namespace {
@@ -17,8 +16,17 @@ namespace {
 int size_class(uint64_t work) { return (static_cast<int>(std::bit_width(work)) + 1) / 2; }
 
 // Work for which the clock showed no time is a value like any other, so it gets the clock's least.
-double counted_time(const Action& action) {
-  return action.work != 0 ? std::max(1.0, action.amount - action.uncounted) : 0;
+double counted_time(const Gist::Compute& compute) {
+  return compute.work != 0 ? std::max(1.0, compute.amount - compute.uncounted) : 0;
+}
+
+bool is_part_of_polling(const Interval& interval, const Gist::Compute& compute) {
+  // What it takes to go to sleep, wake up and go round the loop, also in an interpreter.
+  constexpr double nanoseconds_for_a_poll = 100e3;
+  constexpr double work_for_a_poll = 500;
+  auto polls = static_cast<double>(interval.polls);
+  return static_cast<double>(compute.work) < work_for_a_poll * polls &&
+         compute.amount < std::min(nanoseconds_for_a_poll * polls, 1e9 * interval.sleep);
 }
 
 double distance(double a, double b) { return std::max(a / b, b / a); }
@@ -40,11 +48,6 @@ bool is_same_site(const Site* a, const Site* b) {
 
 }  // namespace
 
-size_t Model::KeyHash::operator()(const Key& key) const {
-  return random_bits(reinterpret_cast<uintptr_t>(key.stretch.from),
-                     reinterpret_cast<uintptr_t>(key.stretch.to) + key.size);
-}
-
 Model::Model(const Trace& trace) : ranks_(trace.info().ranks) {
   measure(trace);
   fit(trace.info().recorded_on.is_crowded());
@@ -52,10 +55,13 @@ Model::Model(const Trace& trace) : ranks_(trace.info().ranks) {
   summarise();
 }
 
-void Model::add(const Key& key, Rank rank, double time, double work) {
+TI_INLINE void Model::add(const Key& key, Rank rank, double time, double work) {
   if (!is_usable(time / work)) return;
-  auto [place, is_new] = numbers_.try_emplace(key, groups_.size());
-  if (is_new) groups_.push_back({key, Measurements(ranks_)});
+  auto place = numbers_.find(key);
+  if (place == numbers_.end()) [[unlikely]] {
+    place = numbers_.emplace(key, groups_.size()).first;
+    groups_.push_back({key, Measurements(ranks_)});
+  }
   Group& group = groups_[place->second];
   // Without sites, nothing says which intervals ran the same code.
   if (key.stretch.from != nullptr && key.stretch.to != nullptr) {
@@ -79,28 +85,30 @@ void Model::add(const Key& key, Rank rank, double time, double work) {
 
 void Model::measure(const Trace& trace) {
   Warnings repeated_later;
-  Intervals intervals(trace.read_all(repeated_later), 0, ranks_);
-  Action action;
+  std::unique_ptr<Reader> reader = trace.read_all(repeated_later);
+  Batch batch(false);
   for (Rank rank = 0; rank < ranks_; ++rank) {
-    while (intervals.next(rank, action)) {
-      const Interval& interval = intervals.interval(rank);
-      if (action.kind == Kind::sleep && interval.polls != 0)
+    auto visit = [&](const Interval& interval, const Gist& gist) {
+      if (gist.other.kind == Kind::sleep && interval.polls != 0)
         persistence_[interval.stretch.from] += interval.ends_polling ? 1 : -1;
-      if (action.kind != Kind::compute) continue;
       if (interval.is_empty) ++empty_intervals_[{interval.stretch, 0}];
-      double counted = counted_time(action);
+      if (!gist.computes) return;
+      const Gist::Compute& compute = gist.compute;
+      double counted = counted_time(compute);
       if (counted > 0)
-        add({interval.stretch, size_class(action.work)}, rank, counted, static_cast<double>(action.work));
+        add({interval.stretch, size_class(compute.work)}, rank, counted, static_cast<double>(compute.work));
       // After polls, a time is the sum over however many there happened to be.
-      add({interval.polls == 0 ? interval.stretch : Stretch{}, 0}, rank, action.amount - counted, 1);
-    }
+      if (compute.amount > counted)
+        add({interval.polls == 0 ? interval.stretch : Stretch{}, 0}, rank, compute.amount - counted, 1);
+    };
+    for (Intervals intervals; reader->skim(rank, batch);) intervals.walk(batch.gists(), visit);
   }
 }
 
-double Model::Group::denoise(Rank rank, uint32_t step, double value, double operations) const {
+TI_INLINE double Model::Group::denoise(Rank rank, uint32_t step, double value, double operations) const {
   if (is_in_step && step >= lockstep.size()) return value;
   double unit = is_in_step ? lockstep.fastest(step) : 1;
-  std::optional<double> level = levels.level_of(rank, value / unit, unit * operations);
+  std::optional<double> level = levels.level_of(rank, is_in_step ? value / unit : value, unit * operations);
   return level ? *level * unit * share_timed : value;
 }
 
@@ -268,52 +276,55 @@ void Model::adopt_rates(const Model& other, const std::string& name) {
 }
 
 // A loop that sleeps between its polls, until one finds something, is a way to wait.
-bool Model::is_back_off(const Interval& interval, const Action& action) const {
-  // What it takes to go to sleep, wake up and go round the loop, also in an interpreter.
-  constexpr double nanoseconds_for_a_poll = 100e3;
-  constexpr double work_for_a_poll = 500;
+bool Model::backs_off(const Interval& interval) const {
   if (interval.polls == 0 || interval.sleep == 0) return false;
-  if (auto found = persistence_.find(interval.stretch.from); found == persistence_.end() || found->second < 0)
-    return false;
-  auto polls = static_cast<double>(interval.polls);
-  return action.kind == Kind::sleep ||
-         (static_cast<double>(action.work) < work_for_a_poll * polls &&
-          action.amount < std::min(nanoseconds_for_a_poll * polls, 1e9 * interval.sleep));
+  auto found = persistence_.find(interval.stretch.from);
+  return found != persistence_.end() && found->second >= 0;
 }
 
-double Model::time_of(const Key& key, Rank rank, Visits& visits, double time, double work) const {
-  auto found = is_usable(time / work) ? numbers_.find(key) : numbers_.end();
+TI_INLINE double Model::time_of(const Key& key, Rank rank, Place& place, double time, double work) const {
+  double value = time / work;
+  auto found = is_usable(value) ? numbers_.find(key) : numbers_.end();
   if (found == numbers_.end()) return time * timed_factor_;
   const Group& group = groups_[found->second];
-  double value = time / work;
-  double truth =
-      group.denoise(rank, group.is_in_step ? visits[static_cast<uint32_t>(found->second)]++ : 0, value, work);
+  uint32_t step = group.is_in_step ? place.visits[static_cast<uint32_t>(found->second)]++ : 0;
+  double truth = group.denoise(rank, step, value, work);
   return (truth == value ? time : truth * work) * group.factor;
 }
 
-bool Model::fill(Rank rank, const Stretch& stretch, Action& action) const {
+bool Model::fill(Rank rank, const Stretch& stretch, Gist::Compute& compute) const {
   auto found = numbers_.find({stretch, 0});
   if (found == numbers_.end() || !groups_[found->second].fills_empty) return false;
   const Group& group = groups_[found->second];
-  action.amount = std::max(0.0, group.denoise(rank, 0, *group.levels.main(), 1) * group.factor - cold_start_);
+  compute = {std::max(0.0, group.denoise(rank, 0, *group.levels.main(), 1) * group.factor - cold_start_)};
   return true;
 }
 
-void Model::apply(Rank rank, const Interval& interval, Visits& visits, Action& action) const {
-  if (is_back_off(interval, action)) {
-    action.amount = action.uncounted = 0;
-    return;
-  }
-  if (action.kind != Kind::compute) return;
-  double counted = counted_time(action);
-  double timed = std::max(0.0, action.amount - counted);
+TI_INLINE void Model::apply(Rank rank, Place& place, const Interval& interval, Gist::Compute& compute) const {
+  double counted = counted_time(compute);
+  double timed = std::max(0.0, compute.amount - counted);
   if (counted > 0)
-    counted = time_of({interval.stretch, size_class(action.work)}, rank, visits, counted,
-                      static_cast<double>(action.work));
+    counted = time_of({interval.stretch, size_class(compute.work)}, rank, place, counted,
+                      static_cast<double>(compute.work));
   if (timed > 0)
-    timed = time_of({interval.polls == 0 ? interval.stretch : Stretch{}, 0}, rank, visits, timed, 1);
-  action.amount = std::max(0.0, counted + timed - cold_start_);
-  if (action.uncounted != 0) action.uncounted = std::min(timed, action.amount);
+    timed = time_of({interval.polls == 0 ? interval.stretch : Stretch{}, 0}, rank, place, timed, 1);
+  compute.amount = std::max(0.0, counted + timed - cold_start_);
+  if (compute.uncounted != 0) compute.uncounted = std::min(timed, compute.amount);
+}
+
+void Model::apply(Rank rank, Place& place, std::span<Gist> gists) const {
+  place.intervals.walk(gists, [&](const Interval& interval, Gist& gist) {
+    if (interval.is_empty) {
+      gist.computes = fill(rank, interval.stretch, gist.compute);
+      return;
+    }
+    bool is_waiting = backs_off(interval);
+    if (is_waiting && gist.other.kind == Kind::sleep) gist.other = {.kind = Kind::sleep};
+    if (is_waiting && is_part_of_polling(interval, gist.compute))
+      gist.compute = {.work = gist.compute.work};
+    else if (gist.computes)
+      apply(rank, place, interval, gist.compute);
+  });
 }
 
 }  // namespace ti::compute

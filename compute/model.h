@@ -8,6 +8,7 @@
 
 #include "compute/intervals.h"
 #include "compute/lockstep.h"
+#include "trace/trace.h"
 
 namespace ti::compute {
 
@@ -19,12 +20,14 @@ class Model {
   // Takes the rates of another recording of the same program. Throws InputError if it is not one.
   void adopt_rates(const Model& other, const std::string& name);
 
-  // How often one rank has been through each stretch. It starts empty.
-  using Visits = tsl::robin_map<uint32_t, uint32_t>;
-  // Rewrites the amounts of a rank's next compute or sleep.
-  void apply(Rank rank, const Interval& interval, Visits& visits, Action& action) const;
-  // Gives an empty interval the time that its stretch takes. False if that is none.
-  bool fill(Rank rank, const Stretch& stretch, Action& action) const;
+  // Where one rank is.
+  struct Place {
+    Intervals intervals;
+    tsl::robin_map<uint32_t, uint32_t> visits;  // How often it has been through each group.
+  };
+  // Rewrites the times of the rank's next gists, which end as a Batch does. An empty interval may get
+  // compute.
+  void apply(Rank rank, Place& place, std::span<Gist> gists) const;
 
   const ComputeEstimate& summary() const { return summary_; }
 
@@ -35,7 +38,10 @@ class Model {
     bool operator==(const Key&) const = default;
   };
   struct KeyHash {
-    size_t operator()(const Key& key) const;
+    size_t operator()(const Key& key) const {
+      auto address = [](const Site* site) { return reinterpret_cast<uintptr_t>(site); };
+      return add_to_hash(address(key.stretch.from) << 20, address(key.stretch.to) + key.size) >> 16;
+    }
   };
 
   struct Group {
@@ -72,8 +78,10 @@ class Model {
   void find_cold_start();
   void summarise();
   const Group* counterpart_of(const Group& group) const;
-  bool is_back_off(const Interval& interval, const Action& action) const;
-  double time_of(const Key& key, Rank rank, Visits& visits, double time, double work) const;
+  bool backs_off(const Interval& interval) const;
+  bool fill(Rank rank, const Stretch& stretch, Gist::Compute& compute) const;
+  void apply(Rank rank, Place& place, const Interval& interval, Gist::Compute& compute) const;
+  double time_of(const Key& key, Rank rank, Place& place, double time, double work) const;
 
   Rank ranks_;
   std::vector<Group> groups_;

@@ -137,7 +137,7 @@ class SimgridSink : public Sink {
   }
 
   void sleep(double seconds) override {
-    if (seconds > 0 && !background_) write({.kind = Kind::sleep, .amount = seconds});
+    if (seconds > 0 && !background_) write({.kind = Kind::sleep, .seconds = seconds});
   }
 
   void transfer(const Message& message) override {

@@ -194,9 +194,9 @@ class RankActions {
   }
 
   void add_bare(const Record& call, const CallKind& kind) {
-    if (kind.role == Role::test) return add({.kind = Kind::poll, .send = {.count = 1}});
+    if (kind.role == Role::test) return add({.kind = Kind::poll, .polls = 1});
     if (kind.role == Role::io)
-      return add({.kind = Kind::io, .amount = static_cast<double>(call.duration) / 1e9});
+      return add({.kind = Kind::io, .seconds = static_cast<double>(call.duration) / 1e9});
     bool lacks_record =
         kind.role == Role::needs_record || (kind.role == Role::sendrecv && run_.tracer == Tracer::eztrace);
     if (!lacks_record) return add({.kind = Kind::local});

@@ -50,7 +50,7 @@ class RankLoader {
 
   void add(Action action) {
     if (action.kind == Kind::compute) return add_compute(action);
-    if (action.kind == Kind::sleep) effort_.sleep += action.amount;
+    if (action.kind == Kind::sleep) effort_.sleep += action.seconds;
     if (action.kind == Kind::sleep || action.kind == Kind::poll || action.kind == Kind::test_key) return;
     site_ = sites_.id_of(action, recording_.rank_count());
     if (action.comm != nullptr && seen_.insert(action.comm).second) out_.communicators.push_back(action.comm);
@@ -88,12 +88,11 @@ class RankLoader {
   void note_grid(const Action& action) {
     if (action.kind != Kind::create || action.lists == nullptr || recording_.cartesian) return;
     const Lists& lists = *action.lists;
-    std::optional<Grid> grid = grid_from(lists.send_counts);
-    if (!grid || grid->ranks() != recording_.rank_count() ||
-        std::ssize(lists.recv_counts) != grid->dimensions)
+    std::optional<Grid> grid = grid_from(lists.extents);
+    if (!grid || grid->ranks() != recording_.rank_count() || std::ssize(lists.periods) != grid->dimensions)
       return;
     recording_.cartesian = grid;
-    for (int64_t is_periodic : lists.recv_counts)
+    for (int64_t is_periodic : lists.periods)
       recording_.cartesian_periods = recording_.cartesian_periods << 1 | (is_periodic != 0 ? 1 : 0);
   }
 
@@ -339,7 +338,7 @@ const Leg* Recording::partner_of(const Leg& leg, const Action& form) const {
 }
 
 bool posts_request(const Action& action) {
-  return action.has(flag::nonblocking) && action.kind != Kind::wait && action.kind != Kind::create;
+  return action.has(flag::nonblocking) && action.kind != Kind::wait;
 }
 
 void find_sparse_sites(const Trace& trace, Sites& sites) {

@@ -25,6 +25,7 @@ class ScaledTrace::ScriptReader final : public Reader {
       make_call(script, step.visit, rank, action);
     else
       action = {.kind = step.kind,
+                .seconds = step.seconds,
                 .amount = step.amount,
                 .work = step.work,
                 .uncounted = step.uncounted,

@@ -228,7 +228,7 @@ void Script::add_segment(const Piece& piece, size_t first, size_t end, uint64_t 
                        .amount = std::round(effort.counted) + std::round(effort.timed),
                        .uncounted = info.counted_work ? std::round(effort.timed) : 0,
                        .work = counted});
-    if (effort.sleep > 0) steps.push_back({.kind = Kind::sleep, .amount = effort.sleep});
+    if (effort.sleep > 0) steps.push_back({.kind = Kind::sleep, .seconds = effort.sleep});
     steps.push_back({Kind::local, visit});
     auto times = static_cast<double>(turns);
     work += static_cast<double>(counted) * times;

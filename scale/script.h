@@ -53,6 +53,7 @@ class Script {
   struct Step {
     Kind kind = Kind::compute;  // compute, sleep, or anything else for the call.
     Visit visit;
+    double seconds = 0;
     double amount = 0;
     double uncounted = 0;
     uint64_t work = 0;

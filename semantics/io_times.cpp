@@ -14,8 +14,8 @@ double CollectiveIoTimes::seconds(const Communicator& file, size_t index) {
         if (action.kind != Kind::io || !action.has(flag::synchronising)) continue;
         std::vector<double>& times = times_[action.comm->id()];
         size_t position = seen[action.comm->id()]++;
-        if (position == times.size()) times.push_back(action.amount);
-        times[position] = std::min(times[position], action.amount);
+        if (position == times.size()) times.push_back(action.seconds);
+        times[position] = std::min(times[position], action.seconds);
       }
     }
   });

@@ -40,7 +40,7 @@ void Lowering::lower(Rank rank, const Action& action, Primitives& out) {
   if (lower_common(rank, action, out)) return;
   switch (action.kind) {
     case Kind::local: return out.compute();
-    case Kind::sleep: return out.pause(action.amount);
+    case Kind::sleep: return out.pause(action.seconds);
     case Kind::recv: {
       Transfer message = message_of(rank, action, action.recv, Keep::awaited);
       if (message.peer != proc_null) out.poll_for(message);
@@ -144,7 +144,7 @@ void Lowering::lower_epoch(Rank rank, const Action& action, Primitives& out) {
 }
 
 void Lowering::lower_io(Rank rank, const Action& action, Primitives& out) {
-  if (!action.has(flag::synchronising)) return out.pause(action.amount);
+  if (!action.has(flag::synchronising)) return out.pause(action.seconds);
   lower_barrier(rank, *action.comm, out);
   if (io_times_ != nullptr)
     out.pause(io_times_->seconds(*action.comm, collective_io_[{rank, action.comm->id()}]++));

@@ -37,6 +37,8 @@ struct Lists {
   std::vector<Rank> sources;
   std::vector<int32_t> requests;
   std::vector<RequestKey> keys;
+  std::vector<int64_t> extents;  // Of a Cartesian communicator,
+  std::vector<int64_t> periods;  // and 1 for each dimension that is periodic.
 
   bool operator==(const Lists&) const = default;
 };
@@ -54,14 +56,17 @@ struct Action {
   // Small, and used again once its request has ended.
   int32_t request = no_request;
   Rank root = 0;
-  int32_t level = 0;  // MPI_Pcontrol's.
+  int32_t level = 0;                   // MPI_Pcontrol's.
+  int32_t object_number = no_request;  // Among the rank's live objects of that kind.
   Side send;
   Side recv;
   int64_t received = unknown_size;  // The bytes that arrived, where known.
-  double amount = 0;                // For compute, in TraceInfo::compute_unit.
-  uint64_t work = 0;                // Operations that the compiler counted.
-  double uncounted = 0;             // The nanoseconds of `amount` that `work` does not cover.
-  uint64_t line = 0;                // In a text file; elsewhere 0.
+  int64_t polls = 0;
+  double seconds = 0;    // Off the processor.
+  double amount = 0;     // Of compute, in TraceInfo::compute_unit.
+  uint64_t work = 0;     // Operations that the compiler counted.
+  double uncounted = 0;  // The nanoseconds of `amount` that `work` does not cover.
+  uint64_t line = 0;     // In a text file; elsewhere 0.
 
   const Communicator* comm = nullptr;  // Null only for kinds that have no peer and no group.
   const Site* site = nullptr;          // Null if unknown. For compute, where most of its counted work is.
@@ -71,16 +76,12 @@ struct Action {
   bool has(uint16_t bits) const { return (flags & bits) != 0; }
 };
 
-inline bool is_call(const Action& action) {
-  return action.kind != Kind::compute && action.kind != Kind::sleep;
-}
+inline bool is_call(Kind kind) { return kind != Kind::compute && kind != Kind::sleep; }
+inline bool is_call(const Action& action) { return is_call(action.kind); }
 
-// The native and the packed format have one slot for both.
-inline int32_t root_or_level(const Action& action) {
-  return action.kind == Kind::phase ? action.level : action.root;
-}
-inline void set_root_or_level(Action& action, int32_t value) {
-  (action.kind == Kind::phase ? action.level : action.root) = value;
+// How many MPI calls it stands for.
+inline int64_t calls_in(const Action& call) {
+  return call.has(flag::continued) ? 0 : call.kind == Kind::poll ? call.polls : 1;
 }
 
 // Whether a collective has a count for each peer in Lists, and not one for all in its Side.

@@ -125,6 +125,8 @@ uint64_t hash_of_lists(const Lists& lists) {
   add(lists.destinations);
   add(lists.sources);
   add(lists.requests);
+  add(lists.extents);
+  add(lists.periods);
   for (const RequestKey& key : lists.keys)
     for (int64_t value : {key.source, key.destination, key.tag}) hash = add_to_hash(hash, value);
   return hash;
@@ -147,12 +149,14 @@ uint64_t exact_hash(const Action& action) {
        {uint8_t(action.kind), uint8_t(action.mode), uint8_t(action.collective), uint8_t(action.reduction),
         uint8_t(action.rma), uint8_t(action.epoch), uint8_t(action.object)})
     variants = variants << 8 | code;
-  return chain(chain(variants, pair(action.flags, action.request), pair(action.root, action.level)),
-               side(action.send), side(action.recv),
-               chain(std::bit_cast<uint64_t>(action.amount), action.work,
-                     std::bit_cast<uint64_t>(action.uncounted), action.received),
-               chain(address(action.comm), address(action.site), address(action.label)),
-               action.lists != nullptr ? hash_of_lists(*action.lists) : 0);
+  return chain(
+      chain(variants, pair(action.flags, action.request), pair(action.root, action.level),
+            action.object_number),
+      side(action.send), side(action.recv),
+      chain(std::bit_cast<uint64_t>(action.amount), action.work, std::bit_cast<uint64_t>(action.uncounted)),
+      chain(std::bit_cast<uint64_t>(action.seconds), action.polls, action.received),
+      chain(address(action.comm), address(action.site), address(action.label)),
+      action.lists != nullptr ? hash_of_lists(*action.lists) : 0);
 }
 
 std::vector<Loop> find_loops(std::span<const uint64_t> hashes) { return LoopSearch(hashes).run(); }

@@ -9,6 +9,7 @@
 
 #include "support/warnings.h"
 #include "trace/action.h"
+#include "trace/gist.h"
 #include "trace/loops.h"
 
 namespace ti {
@@ -82,6 +83,8 @@ class Reader {
   virtual ~Reader() = default;
   // Overwrites `action`. False once the rank has no more.
   virtual bool next(Rank rank, Action& action) = 0;
+  // Overwrites `batch` with as many as it takes. False once the rank has no more.
+  virtual bool skim(Rank rank, Batch& batch);
   // Drops the rank's next actions, or as many as it has. Whole turns of Trace::loops_of take no time.
   virtual void skip(Rank rank, uint64_t actions);
   // A reader of this rank alone, which goes on from the same place. Null if the format has none.

@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "trace/stored.h"
+
 namespace ti {
 namespace {
 
@@ -80,14 +82,17 @@ std::string why_invalid(const Action& action, Rank rank) {
   static const Lists no_lists;
   const Lists& lists = action.lists != nullptr ? *action.lists : no_lists;
   if (!has_known_enumerators(action)) return "unknown kind of action; a later version of ti may know it";
-  if (!is_amount(action.amount) || !is_amount(action.uncounted)) return "an amount is negative or not finite";
+  if (!is_amount(stored::amount(action)) || !is_amount(action.uncounted))
+    return "an amount is negative or not finite";
   bool polls = action.kind == Kind::recv && action.recv.count == unknown_size;
-  if (!is_size(action.send.count, *action.send.type) ||
+  if (!is_size(stored::send_count(action), *action.send.type) ||
       (!polls && !is_size(action.recv.count, *action.recv.type)) || action.received < unknown_size ||
-      action.received > max_message_bytes || !are_sizes(lists.send_counts, *action.send.type) ||
-      !are_sizes(lists.recv_counts, *action.recv.type))
+      action.received > max_message_bytes ||
+      !are_sizes(stored::send_counts(action.kind, lists), *action.send.type) ||
+      !are_sizes(stored::recv_counts(action.kind, lists), *action.recv.type))
     return "a count is negative or too large";
-  if (action.request < no_request || action.request > max_request_number) return "a request is out of range";
+  if (int32_t request = stored::request(action); request < no_request || request > max_request_number)
+    return "a request is out of range";
   for (int32_t request : lists.requests)
     if (request < 0 || request > max_request_number) return "a request is out of range";
   return needs_communicator(action) ? why_bad_peers(action, rank, lists) : "";

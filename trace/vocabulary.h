@@ -11,24 +11,22 @@ enum class Kind : uint8_t {
   init,
   finalize,    // with a label, the process exited instead
   compute,     // amount; work and uncounted where the compiler counted work
-  sleep,       // amount: seconds off the processor
+  sleep,       // seconds
   send,        // send, mode
   recv,        // recv, received
   sendrecv,    // send, recv, received
   probe,       // recv.peer, recv.tag, received: blocks until such a message is there, and leaves it
   wait,        // request, or lists->requests: any call that completed requests, a Test included
-  poll,        // send.count calls that found nothing; they take no time
+  poll,        // polls: calls that found nothing; they take no time
   release,     // request: freed, so nothing waits for it
-  collective,  // collective, root, reduction, send, recv, lists; amount: flops after the messages
+  collective,  // collective, root, reduction, send, recv, lists; amount, after the messages
   rma,         // rma; send.peer is the target, send goes there and recv comes back; comm is the window
   epoch,       // epoch; send.peer is the target, lists->destinations the group; comm is the window
-  io,          // amount: seconds; send is written, recv is read; comm is the file
+  io,          // seconds; send is written, recv is read; comm is the file
   phase,       // level
-  local,       // a call with no message; amount: flops, or nanoseconds in a recording, of work inside it
-  // object; request numbers it among the rank's live objects of that kind. A Cartesian communicator has its
-  // extents in lists->send_counts, and in recv_counts 1 for each that is periodic.
-  create,
-  destroy,     // object and request, as in create
+  local,       // a call with no message; amount, inside it
+  create,      // object, object_number; lists->extents and periods for a Cartesian communicator
+  destroy,     // object, object_number
   unmodelled,  // a call that replay cannot time; label may say why
   failed,      // a call that MPI refused; label names the argument at fault and the error
   // SimGrid's text names a request by (source, destination, tag). Which one that is depends on how earlier

@@ -20,8 +20,8 @@ void RankChecks::see(Rank rank, const Action& action) {
                                           action.label != nullptr ? ": " + *action.label : "")};
       });
       break;
-    case Kind::create: objects_[{rank, action.object, action.request}] = Call::of(rank, action); break;
-    case Kind::destroy: objects_.erase({rank, action.object, action.request}); break;
+    case Kind::create: objects_[{rank, action.object, action.object_number}] = Call::of(rank, action); break;
+    case Kind::destroy: objects_.erase({rank, action.object, action.object_number}); break;
     default: break;
   }
 }

@@ -131,8 +131,7 @@ class Explainer : public Observer {
     track.line = static_cast<uint32_t>(action.line);
     track.history = {track.history.step, time, {rank, place, track.line}, place};
     if (action.kind == Kind::phase && phase_) track.counted = action.level == *phase_;
-    if (track.counted && !action.has(flag::continued))
-      totals.calls += track.times * (action.kind == Kind::poll ? action.send.count : 1);
+    if (track.counted) totals.calls += track.times * calls_in(action);
   }
 
   void track_began(Track track, const Endpoint& parent) override { further_[track] = tracks_[parent.rank]; }

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "analysis/main_loop.h"
+#include "analysis/main_phase.h"
 #include "cli/command.h"
 #include "cli/outputs.h"
 #include "cli/progress.h"

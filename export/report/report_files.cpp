@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "analysis/main_phase.h"
 #include "export/findings.h"
 #include "export/report/results.h"
 #include "export/report/timeline_json.h"

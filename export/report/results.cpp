@@ -1,6 +1,6 @@
 #include "export/report/results.h"
 
-#include "analysis/main_loop.h"
+#include "analysis/main_phase.h"
 #include "replay/basis.h"
 
 namespace ti {

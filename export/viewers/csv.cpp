@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "analysis/main_loop.h"
+#include "analysis/main_phase.h"
 #include "export/escaping.h"
 #include "export/output_file.h"
 #include "export/viewers/events.h"
@@ -45,7 +45,7 @@ class CsvCollector : public Observer {
       row = {rank, place, index, time, time};
     }
     if (!is_row) return;
-    row.calls = action.kind == Kind::poll ? action.send.count : 1;
+    row.calls = std::max<int64_t>({row.calls, calls_in(action), 1});
     row.moved.add(rank, action);
     if (action.comm != nullptr && row.communicator < 0) row.communicator = number_of(*action.comm);
   }

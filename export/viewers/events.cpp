@@ -6,7 +6,7 @@
 #include <map>
 #include <numeric>
 
-#include "analysis/main_loop.h"
+#include "analysis/main_phase.h"
 #include "replay/replay.h"
 #include "support/error.h"
 #include "support/text.h"

@@ -90,8 +90,8 @@ class FullTranslator final : public Translator<Storer, semantics::Primitives> {
       case Kind::finalize: static_cast<RankState&>(lane_).finalized = true; return;
       case Kind::phase: return out.put({.op = Op::mark_phase, .level = action_.level});
       case Kind::poll:
-        part_.tally.counts.timing_dependent_calls += lane_.times() * action_.send.count;
-        return out.put({.op = Op::polled, .level = action_.send.count});
+        part_.tally.counts.timing_dependent_calls += lane_.times() * action_.polls;
+        return out.put({.op = Op::polled, .level = action_.polls});
       case Kind::create: part_.tally.counts.node_groups += node::makes_node_group(action_) ? 1 : 0; return;
       case Kind::unmodelled:
         part_.tally.counts.unmodelled_calls += lane_.times();

@@ -14,20 +14,25 @@ class Bookmarks {
   // All `ranks` share a fixed number.
   explicit Bookmarks(Rank ranks);
 
-  // To be called after each action of the pass, with the number read so far.
+  // To be called now and then, with the number of actions read so far.
   void pass(const Reader& reader, Rank rank, uint64_t actions) {
-    if (actions == next_) add(reader, rank);
+    if (actions >= next_) add(reader, rank, actions);
   }
   // A new reader that stands before action `to`. Null if no bookmark after `from` leads there.
   std::unique_ptr<Reader> jump(Rank rank, uint64_t from, uint64_t to, Warnings& warnings) const;
 
  private:
-  void add(const Reader& reader, Rank rank);
+  struct Mark {
+    uint64_t actions;
+    std::shared_ptr<const Reader> reader;
+  };
+
+  void add(const Reader& reader, Rank rank, uint64_t actions);
 
   size_t most_;
   uint64_t spacing_ = 4096;
   uint64_t next_ = spacing_;
-  std::vector<std::shared_ptr<const Reader>> readers_;  // After each `spacing_` actions.
+  std::vector<Mark> marks_;  // About `spacing_` actions apart.
 };
 
 }  // namespace ti::shortcuts

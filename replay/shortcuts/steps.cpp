@@ -32,7 +32,11 @@ class Outliner {
       return outline;
     }
     if (reader_ == nullptr) reader_ = trace_.read_all(repeated_later_);
-    outline.actions = read(*reader_, rank, 0, UINT64_MAX, outline, &bookmarks);
+    while (reader_->skim(rank, batch_)) {
+      for (const Gist& gist : batch_.gists()) add(gist);
+      bookmarks.pass(*reader_, rank, outline.actions += batch_.actions());
+    }
+    finish(rank, 0, outline);
     // A small window is searched sooner. A corner of a grid has a quarter of the calls of its middle.
     constexpr size_t room = 8;
     if (rank == 0) calls_ = exact_ = LoopFinder(room * longest_turn_);
@@ -40,28 +44,24 @@ class Outliner {
   }
 
  private:
-  // Adds the loops in the reader's next actions, from number `first` on. Returns how many it has read.
-  uint64_t read(Reader& reader, Rank rank, uint64_t first, uint64_t most, Outline& outline,
-                Bookmarks* bookmarks = nullptr) {
-    uint64_t count = 0;
-    for (Action action; count < most && reader.next(rank, action); ++count) {
-      if (bookmarks != nullptr) bookmarks->pass(reader, rank, count + 1);
-      if (action.kind != Kind::compute) {
-        uint64_t hash = exact_hash(action);
-        calls_.add(hash);
-        exact_.add(hash);
-        continue;
-      }
+  TI_INLINE void add(const Gist& gist) {
+    if (gist.computes) {
       calls_.add(0);
-      double amount = compute_ == ComputeSource::count ? 0 : action.amount;
-      exact_.add(add_to_hash(add_to_hash(coarse(amount), coarse(action.uncounted)),
-                             coarse(static_cast<double>(action.work))));
+      double amount = compute_ == ComputeSource::count ? 0 : gist.compute.amount;
+      exact_.add(add_to_hash(coarse(amount) << 24 | coarse(gist.compute.uncounted),
+                             coarse(static_cast<double>(gist.compute.work))));
     }
+    if (!gist.has_other()) return;
+    calls_.add(gist.other.hash);
+    exact_.add(gist.other.hash);
+  }
+
+  // Keeps the loops in what has been added, which began with action number `first`.
+  void finish(Rank rank, uint64_t first, Outline& outline) {
     std::array found = {calls_.finish(), exact_.finish()};
     for (std::vector<Loop>& loops : found)
       for (Loop& loop : loops) loop.first += first;
     keep(rank, found[0], found[1], outline);
-    return count;
   }
 
   // A loop of few long turns may hold one of many.
@@ -79,8 +79,12 @@ class Outliner {
       again->skip(rank, loop.first - std::exchange(position, loop.end()));
       std::erase_if(outline.exact,
                     [&](const Loop& inner) { return inner.first >= loop.first && inner.first < loop.end(); });
-      for (uint64_t turn = 0; turn < loop.turns; ++turn)
-        read(*again, rank, loop.first + turn * loop.length, loop.length, outline);
+      for (uint64_t turn = 0; turn < loop.turns; ++turn) {
+        Action action;
+        for (uint64_t left = loop.length; left > 0 && again->next(rank, action); --left)
+          add(gist_of(action, true));
+        finish(rank, loop.first + turn * loop.length, outline);
+      }
     }
   }
 
@@ -88,6 +92,7 @@ class Outliner {
   ComputeSource compute_;
   Warnings repeated_later_;
   std::unique_ptr<Reader> reader_;
+  Batch batch_{true};
   size_t longest_turn_ = 64;
   LoopFinder calls_;
   LoopFinder exact_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/main_phase.h"
 #include "analysis/report/comparison.h"
 #include "analysis/report/steps.h"
 #include "test/replay/programs.h"
@@ -46,7 +47,7 @@ void add_blocking_round(MemoryTrace& trace, std::mt19937& random, int32_t tag) {
             {epoch(Epoch::fence),
              {.kind = Kind::rma, .rma = Rma::put, .send = {target, 0, 5000}},
              {.kind = Kind::rma, .rma = Rma::get, .send = {target}, .recv = {.count = 70000}},
-             {.kind = Kind::sleep, .amount = static_cast<double>(random() % 3) * 1e-6},
+             {.kind = Kind::sleep, .seconds = static_cast<double>(random() % 3) * 1e-6},
              epoch(Epoch::fence)});
   }
 }

@@ -58,7 +58,8 @@ std::vector<double> amounts(const Trace& trace, Rank rank) {
   std::unique_ptr<Reader> reader = trace.read(rank, rank + 1, warnings);
   std::vector<double> found;
   for (Action action; reader->next(rank, action);)
-    if (action.kind == Kind::compute || action.kind == Kind::sleep) found.push_back(action.amount);
+    if (action.kind == Kind::compute || action.kind == Kind::sleep)
+      found.push_back(action.amount + action.seconds);
   return found;
 }
 
@@ -171,8 +172,8 @@ TEST(Estimate, AdoptsTheRatesOfTheSameProgramOnly) {
 std::vector<double> after_polls(double compute_for_a_poll, const Action& next) {
   auto trace = std::make_unique<MemoryTrace>(1);
   trace->details.compute_unit = ComputeUnit::nanoseconds;
-  trace->add(0, {.kind = Kind::poll, .send = {.count = 100}, .site = sites});
-  trace->add(0, {.kind = Kind::sleep, .amount = 0.1});
+  trace->add(0, {.kind = Kind::poll, .polls = 100, .site = sites});
+  trace->add(0, {.kind = Kind::sleep, .seconds = 0.1});
   trace->add(0, {.kind = Kind::compute, .amount = 100 * compute_for_a_poll});
   trace->add(0, next);
   return amounts(*estimate_compute(std::move(trace)), 0);

@@ -67,7 +67,7 @@ void add_recorded_program(MemoryTrace& trace, const Communicator& some, std::mt1
         for (Rank rank = 0; rank < ranks; ++rank)
           trace.add(rank, {.kind = Kind::io,
                            .flags = flag::synchronising,
-                           .amount = static_cast<double>(random() % 9) * 1e-4});
+                           .seconds = static_cast<double>(random() % 9) * 1e-4});
         break;
       case 3:
         for (Rank rank = 0; rank < ranks; ++rank)

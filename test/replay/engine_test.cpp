@@ -184,8 +184,8 @@ TEST_P(BothModels, OneSidedEpochs) {
 
 TEST_P(BothModels, CollectiveIoDoesNotCountItsWaitTwice) {
   MemoryTrace trace(2);
-  program(trace, 0, {{.kind = Kind::io, .flags = flag::synchronising, .amount = 3}});
-  program(trace, 1, {compute(2), {.kind = Kind::io, .flags = flag::synchronising, .amount = 1}});
+  program(trace, 0, {{.kind = Kind::io, .flags = flag::synchronising, .seconds = 3}});
+  program(trace, 1, {compute(2), {.kind = Kind::io, .flags = flag::synchronising, .seconds = 1}});
   expect_time(trace, 3 + hop);
   options.cpu_speedup = 2;
   expect_time(trace, 2 + hop);

@@ -143,10 +143,7 @@ TEST(Progress, PollsKeepARendezvousMoving) {
   MemoryTrace trace(2);
   program(trace, 0, {send(1, 2 * megabyte)});
   program(trace, 1,
-          {immediate(recv(0, 2 * megabyte), 0),
-           {.kind = Kind::poll, .send = {.count = 50}},
-           compute(5e-3),
-           wait(0)});
+          {immediate(recv(0, 2 * megabyte), 0), {.kind = Kind::poll, .polls = 50}, compute(5e-3), wait(0)});
   EXPECT_NEAR(milliseconds(trace, cluster({})), 5, 0.01);
 }
 

@@ -63,6 +63,7 @@ TEST(Loops, ExactHashIgnoresOnlyTheLine) {
   Lists lists{.requests = {1}};
   EXPECT_EQ(exact_hash({.line = 3}), exact_hash({}));
   for (Action other : {Action{.request = 0}, Action{.send = {.tag = 1}}, Action{.recv = {.tag = 1}},
+                       Action{.object_number = 1}, Action{.polls = 1}, Action{.seconds = 1},
                        Action{.amount = 1}, Action{.work = 1}, Action{.lists = &lists}}) {
     EXPECT_NE(exact_hash(other), exact_hash({}));
     EXPECT_EQ(call_hash(other), call_hash({}));

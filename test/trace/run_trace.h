@@ -7,6 +7,7 @@
 #include "analysis/check/check.h"
 #include "replay/replay.h"
 #include "support/error.h"
+#include "test/trace/skims.h"
 #include "trace/validate.h"
 
 namespace ti {
@@ -23,6 +24,7 @@ inline void run_trace(const Trace& trace) {
   for (Rank rank = 0; rank < trace.info().ranks; ++rank)
     while (reader->next(rank, action))
       if (!why_invalid(action, rank).empty()) std::abort();
+  if (!skims_as_it_reads(trace)) std::abort();
 
   check::find_faults(trace, warnings);
   for (Model model : {Model::flow, Model::loggp}) {

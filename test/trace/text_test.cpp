@@ -9,6 +9,7 @@
 #include <random>
 
 #include "support/error.h"
+#include "trace/stored.h"
 #include "trace/text/writer.h"
 #include "trace/trace.h"
 #include "trace/validate.h"
@@ -466,16 +467,18 @@ class RandomActions {
     if (sometimes()) action.reduction = dice_.up_to(Reduction::user);
     if (sometimes()) action.object = dice_.up_to(Object::file);
     if (sometimes()) action.flags = dice_.one_in(2) ? flag::nonblocking : dice_.below(1 << 16);
-    if (sometimes()) action.request = dice_.below(4);
+    if (sometimes()) stored::request(action) = dice_.below(4);
     if (sometimes()) action.root = dice_.below(6) - 3;
     if (sometimes()) action.send = side();
+    stored::send_count(action) = std::exchange(action.send.count, 0);
     if (sometimes()) action.recv = side();
     if (sometimes()) action.received = dice_.count();
-    if (sometimes()) action.amount = static_cast<double>(dice_.count()) / 7;
+    if (sometimes()) stored::amount(action) = static_cast<double>(dice_.count()) / 7;
     if (sometimes()) action.work = UINT64_MAX - dice_.count();
     if (sometimes()) action.uncounted = static_cast<double>(dice_.count()) * 1e30;
     if (sometimes()) action.label = definitions_.intern_label(dice_.name());
-    if (sometimes()) action.lists = lists(action.comm != nullptr ? action.comm->peer_group(rank).size : 1);
+    if (sometimes())
+      action.lists = lists(action.kind, action.comm != nullptr ? action.comm->peer_group(rank).size : 1);
     if (sometimes())
       action.site = definitions_.intern(Site{dice_.one_in(2) ? std::string(call_name(action)) : dice_.name(),
                                              dice_.name(), static_cast<uint32_t>(dice_.below(3)),
@@ -497,9 +500,9 @@ class RandomActions {
     return side;
   }
 
-  const Lists* lists(int32_t peers) {
+  const Lists* lists(Kind kind, int32_t peers) {
     Lists& lists = *lists_.emplace_back(std::make_unique<Lists>());
-    for (auto* counts : {&lists.send_counts, &lists.recv_counts})
+    for (auto* counts : {&stored::send_counts(kind, lists), &stored::recv_counts(kind, lists)})
       for (int32_t i = sometimes() ? dice_.below(2) : peers; i > 0; --i) counts->push_back(dice_.below(3));
     for (auto* numbers : {&lists.destinations, &lists.sources, &lists.requests})
       while (sometimes()) numbers->push_back(dice_.below(2));
@@ -533,7 +536,8 @@ bool are_equal(const Action& a, const Action& b) {
   auto values = [](const Action& x) {
     return std::tie(x.kind, x.mode, x.collective, x.reduction, x.rma, x.epoch, x.object, x.flags, x.request,
                     x.root, x.send.peer, x.send.tag, x.send.count, *x.send.type, x.recv.peer, x.recv.tag,
-                    x.recv.count, *x.recv.type, x.received, x.amount, x.work, x.uncounted);
+                    x.recv.count, *x.recv.type, x.received, x.amount, x.work, x.uncounted, x.object_number,
+                    x.polls, x.seconds);
   };
   return values(a) == values(b) && are_equal(a.comm, b.comm) && point_to_equals(a.site, b.site) &&
          point_to_equals(a.label, b.label) && point_to_equals(a.lists, b.lists);

@@ -181,6 +181,14 @@ class NativeReader final : public Reader {
     return false;
   }
 
+  bool skim(Rank rank, Batch& batch) override {
+    batch.clear();
+    std::unique_ptr<RankReader>& reader = readers_[rank - first_];
+    if (reader == nullptr && !begin(rank)) return false;
+    if (!reader->skim(batch, lists_, known_)) end(rank);
+    return !batch.gists().empty();
+  }
+
   std::unique_ptr<Reader> fork(Rank rank, Warnings& warnings) const override {
     if (readers_[rank - first_] == nullptr) return nullptr;
     auto other = std::make_unique<NativeReader>(trace_, rank, rank + 1, warnings);
@@ -229,6 +237,7 @@ class NativeReader final : public Reader {
   std::vector<std::unique_ptr<RankReader>> readers_;
   std::vector<bool> ended_;
   Lists lists_;
+  KnownCalls known_;
   uint64_t total_bytes_ = 0;
   uint64_t ended_bytes_ = 0;
 };

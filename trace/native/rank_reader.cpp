@@ -7,12 +7,58 @@
 #include <utility>
 
 #include "support/error.h"
+#include "support/inline.h"
+#include "trace/loops.h"
+#include "trace/stored.h"
 #include "trace/validate.h"
 
 namespace ti::native {
 namespace {
 
 constexpr double seconds_per_nanosecond = 1e-9;
+
+constexpr size_t known_calls = 1024;
+constexpr size_t longest_known_parts = 1024;
+constexpr size_t most_compute_bytes = 3 * max_number_bytes;
+static_assert(most_compute_bytes < FileWindow::padding);
+
+// These two read on in a window, whose padding ends any number. `at` becomes null if one is too long.
+TI_INLINE uint64_t decode_number(const char*& at) {
+  uint64_t value = 0;
+  for (int shift = 0; at != nullptr && shift < 64; shift += 7) {
+    auto byte = static_cast<uint8_t>(*at++);
+    value |= uint64_t{byte & 0x7fU} << shift;
+    if (byte < 0x80) return value;
+  }
+  at = nullptr;
+  return 0;
+}
+
+// Returns the first number, which is 0 if there is no compute, and odd if its work was counted.
+TI_INLINE uint64_t decode_compute(const char*& at, Gist::Compute& compute) {
+  uint16_t pair = 0;
+  std::memcpy(&pair, at, sizeof pair);
+  // Times take one byte or two by chance, so a branch on that would often be mispredicted.
+  uint64_t goes_on = pair >> 7 & 1;
+  uint64_t time = (pair & 0x7fU) | ((pair & 0x7f00U) >> 1 & (0 - goes_on));
+  if ((pair & 0x8080) == 0x8080)
+    time = decode_number(at);
+  else
+    at += 1 + goes_on;
+  uint64_t work = (time & 1) != 0 ? decode_number(at) : 0;
+  compute.amount = static_cast<double>(time >> 1);
+  compute.work = work >> 1;
+  compute.uncounted = (work & 1) != 0 ? static_cast<double>(decode_number(at)) : 0;
+  return time;
+}
+
+// They are too short for memcmp.
+TI_INLINE bool pass_bytes(const char*& at, const char* end, const std::string& bytes) {
+  if (end - at < std::ssize(bytes)) return false;
+  for (char byte : bytes)
+    if (*at++ != byte) return false;
+  return true;
+}
 
 // MPI libraries and their transports draw the line between eager and rendezvous in this range.
 constexpr int64_t always_eager_bytes = 1024;
@@ -72,29 +118,33 @@ void RankReader::fail(const std::string& cause) const {
 }
 
 // The window's padding lets the caller load a whole word.
-inline const uint8_t* RankReader::take(size_t bytes) {
+TI_INLINE const uint8_t* RankReader::take(size_t bytes) {
   if (window_.unread().size() < bytes && !window_.ensure(bytes)) fail("it is cut off");
   const auto* data = reinterpret_cast<const uint8_t*>(window_.unread().data());
   window_.consume(bytes);
   return data;
 }
 
-inline uint64_t RankReader::fixed(size_t bytes) {
+TI_INLINE uint64_t RankReader::fixed(size_t bytes) {
   if (bytes == 0) return 0;
   uint64_t word = 0;
   std::memcpy(&word, take(bytes), sizeof word);
   return word & (UINT64_MAX >> (64 - 8 * bytes));
 }
 
-inline uint64_t RankReader::number() {
-  uint64_t value = 0;
-  for (int shift = 0; shift < 64; shift += 7) {
-    uint8_t byte = *take(1);
-    value |= uint64_t{byte & 0x7fU} << shift;
-    if (byte < 0x80) return value;
-  }
-  fail("a number is too long");
+template <class Decode>
+TI_INLINE auto RankReader::decode(size_t most_bytes, Decode from) {
+  window_.ensure(most_bytes);
+  std::string_view unread = window_.unread();
+  const char* at = unread.data();
+  auto value = from(at);
+  if (at == nullptr) fail("a number is too long");
+  if (at > unread.data() + unread.size()) fail("it is cut off");
+  window_.consume(at - unread.data());
+  return value;
 }
+
+inline uint64_t RankReader::number() { return decode(max_number_bytes, decode_number); }
 
 uint64_t RankReader::number_up_to(uint64_t most, const char* what) {
   uint64_t value = number();
@@ -226,7 +276,7 @@ Action RankReader::action_of(const Shape& shape) const {
   }
   action.reduction = static_cast<Reduction>(narrow<uint8_t>(shape.reduction));
   action.flags = narrow<uint16_t>(shape.flags);
-  set_root_or_level(action, narrow<int32_t>(shape.root));
+  stored::root(action) = narrow<int32_t>(shape.root);
   action.send = side_of(shape.send);
   action.recv = side_of(shape.recv);
   action.comm = defined(communicators_, shape.comm);
@@ -264,12 +314,15 @@ void RankReader::read_shape() {
   if ((shape.flags & flag::nonblocking) != 0 && (shape.parts & part::request) == 0)
     fail("it lacks its request");
   if (static_cast<size_t>(slot) >= slots_.size()) slots_.resize(slot + 1);
-  slots_[slot] = {action_of(shape), static_cast<uint32_t>(shape.site), narrow<uint8_t>(shape.parts),
-                  static_cast<uint8_t>(shape.received_bytes), true};
+  slots_[slot] = {action_of(shape),
+                  record_offset_,
+                  static_cast<uint32_t>(shape.site),
+                  narrow<uint8_t>(shape.parts),
+                  static_cast<uint8_t>(shape.received_bytes),
+                  true};
 }
 
-// Reads up to the end of the call's compute. True if there is any.
-inline bool RankReader::begin_call(uint8_t code, Action& compute) {
+inline void RankReader::read_head(uint8_t code) {
   uint8_t second = *take(1);
   size_t slot = code - first_slot + static_cast<size_t>(second >> bank_shift) * bank_slots;
   if (slot >= slots_.size() || !slots_[slot].defined) fail("its shape is not defined");
@@ -278,15 +331,19 @@ inline bool RankReader::begin_call(uint8_t code, Action& compute) {
   received_ = fixed(call().received_bytes);
   match_ = fixed((call().parts & part::match) != 0 ? match_bytes : 0);
   tally_ = fixed((call().parts & part::tally) != 0 ? tally_bytes : 0);
-  uint64_t time = number();
+}
+
+// Reads up to the end of the call's compute. True if there is any.
+inline bool RankReader::begin_call(uint8_t code, Action& action) {
+  read_head(code);
+  Gist::Compute compute;
+  uint64_t time = decode(most_compute_bytes, [&](const char*& at) { return decode_compute(at, compute); });
   if (time == 0) return false;
-  compute = Action{.kind = Kind::compute, .amount = static_cast<double>(time >> 1)};
-  if ((time & 1) != 0) {
-    uint64_t work = number();
-    compute.work = work >> 1;
-    compute.site = hot_spots_[call().site];
-    if ((work & 1) != 0) compute.uncounted = static_cast<double>(number());
-  }
+  action = {.kind = Kind::compute,
+            .amount = compute.amount,
+            .work = compute.work,
+            .uncounted = compute.uncounted,
+            .site = (time & 1) != 0 ? hot_spots_[call().site] : nullptr};
   return true;
 }
 
@@ -299,9 +356,11 @@ inline void RankReader::apply_outcome(Action& action) const {
   }
   if ((call().parts & part::tally) != 0) {
     if (action.kind == Kind::poll)
-      action.send.count = static_cast<int64_t>(tally_);
+      action.polls = static_cast<int64_t>(tally_);
+    else if (action.kind == Kind::io)
+      action.seconds = static_cast<double>(tally_) * seconds_per_nanosecond;
     else
-      action.amount = static_cast<double>(tally_) * (action.kind == Kind::io ? seconds_per_nanosecond : 1);
+      action.amount = static_cast<double>(tally_);
   }
   if (state_ == 0) return;
   if ((state_ & state::unfinished) != 0) action.flags |= flag::unfinished;
@@ -314,18 +373,25 @@ inline void RankReader::apply_outcome(Action& action) const {
     action.flags |= flag::nonblocking | flag::timing_dependent;
 }
 
+TI_INLINE int32_t RankReader::read_request() {
+  return static_cast<int32_t>(number_up_to(max_request_number, "a request"));
+}
+
 inline void RankReader::read_parts(Action& action, Lists& lists) {
-  auto request = [&] { return static_cast<int32_t>(number_up_to(max_request_number, "a request")); };
   uint8_t parts = call().parts;
-  if ((parts & part::request) != 0) action.request = request();
-  second_request_ = (parts & part::second_request) != 0 ? request() : no_request;
+  if ((parts & part::request) != 0) stored::request(action) = read_request();
+  second_request_ = (parts & part::second_request) != 0 ? read_request() : no_request;
   if (may_block(action.kind) && !action.has(flag::nonblocking)) action.request = no_request;
   if ((parts & (part::request_list | part::peer_lists)) == 0) return;
 
   read_list(lists.requests, (parts & part::request_list) != 0 ? length() : 0);
   auto peer_list_length = [&] { return (parts & part::peer_lists) != 0 ? unzigzag(number()) : 0; };
-  read_list(lists.send_counts, peer_list_length());
-  read_list(lists.recv_counts, peer_list_length());
+  lists.extents.clear();
+  lists.periods.clear();
+  lists.send_counts.clear();
+  lists.recv_counts.clear();
+  read_list(stored::send_counts(action.kind, lists), peer_list_length());
+  read_list(stored::recv_counts(action.kind, lists), peer_list_length());
   read_list(lists.destinations, peer_list_length());
   read_list(lists.sources, peer_list_length());
   action.lists = &lists;
@@ -433,11 +499,87 @@ bool RankReader::next(Action& action, Lists& lists) {
       case Code::hot_spot: read_hot_spot(); break;
       case Code::sleep:
         action =
-            Action{.kind = Kind::sleep, .amount = static_cast<double>(number()) * seconds_per_nanosecond};
+            Action{.kind = Kind::sleep, .seconds = static_cast<double>(number()) * seconds_per_nanosecond};
         return true;
       default: fail("its code is unknown");
     }
   }
+}
+
+// Whether the next action is that of a call's record, or its compute.
+TI_INLINE bool RankReader::is_at_call() const {
+  // Padding follows the window's end.
+  return call_ == no_call && ending_ == nullptr && queued_.empty() &&
+         static_cast<uint8_t>(*window_.unread().data()) >= first_slot;
+}
+
+void RankReader::skim_known_calls(Batch& batch, KnownCalls& known) {
+  const char* begin = window_.unread().data();
+  const char* end = begin + window_.unread().size();
+  const char* done = begin;
+  const KnownCalls::Call* latest = &known.calls[known.latest];
+  for (const char* at = begin; !batch.is_full(); done = at) {
+    const KnownCalls::Call& call = known.calls[latest->next];
+    if (call.rank != rank_ || call.slot >= slots_.size() || slots_[call.slot].offset != call.shape_offset ||
+        !pass_bytes(at, end, call.head))
+      break;
+    Gist& gist = batch.spare();
+    gist.computes = decode_compute(at, gist.compute) != 0;
+    if (at == nullptr || !pass_bytes(at, end, call.parts)) break;
+    gist.other = call.gist;
+    batch.keep_spare();
+    latest = &call;
+  }
+  known.latest = static_cast<uint32_t>(latest - known.calls.data());
+  window_.consume(done - begin);
+}
+
+void RankReader::learn_call(Batch& batch, Lists& lists, KnownCalls& known) {
+  window_.ensure(longest_known_parts);
+  std::string_view record = window_.unread();
+  record_offset_ = window_.offset();
+  auto size_so_far = [&] { return window_.offset() - record_offset_; };
+  read_head(*take(1));
+  size_t head = size_so_far();
+  Gist& gist = batch.spare();
+  gist.computes = decode(0, [&](const char*& at) { return decode_compute(at, gist.compute); }) != 0;
+  gist.other = {};
+  // What a withdrawn call leaves is for `next` to find.
+  if ((state_ & state::withdrawn) != 0) return gist.computes ? batch.keep_spare() : void();
+  size_t parts = size_so_far();
+  size_t slot = call_;
+  Action action;
+  next(action, lists);
+  gist.other = gist_of(action, batch.wants_hashes()).other;
+  batch.keep_spare();
+
+  // Near its end the window moves on.
+  size_t end = size_so_far();
+  if (!queued_.empty() || end + max_number_bytes > std::min(record.size(), longest_known_parts)) return;
+  uint64_t hash = add_to_hash(std::hash<std::string_view>()(record.substr(0, head)),
+                              std::hash<std::string_view>()(record.substr(parts, end - parts)));
+  known.latest = known.calls[known.latest].next = hash % known_calls;
+  KnownCalls::Call& call = known.calls[known.latest];
+  call.head = record.substr(0, head);
+  call.parts = record.substr(parts, end - parts);
+  std::tie(call.slot, call.shape_offset, call.rank, call.gist) =
+      std::tie(slot, slots_[slot].offset, rank_, gist.other);
+}
+
+bool RankReader::skim(Batch& batch, Lists& lists, KnownCalls& known) {
+  if (std::exchange(known.have_hashes, batch.wants_hashes()) != batch.wants_hashes()) known.calls.clear();
+  known.calls.resize(known_calls);
+  for (Action action; !batch.is_full();) {
+    if (is_at_call()) skim_known_calls(batch, known);
+    if (batch.is_full()) break;
+    if (is_at_call())
+      learn_call(batch, lists, known);
+    else if (next(action, lists))
+      batch.add(action);
+    else
+      return false;
+  }
+  return true;
 }
 
 }  // namespace ti::native

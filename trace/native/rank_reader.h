@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "trace/action.h"
 #include "trace/file_window.h"
+#include "trace/gist.h"
 #include "trace/native/format.h"
 #include "trace/native/symbols.h"
 
@@ -28,18 +28,39 @@ struct RankFile {
   std::shared_ptr<const Ending> ending;  // Null unless one counts.
 };
 
+// Calls that have been decoded, by the bytes on both sides of their compute. A program's steps mostly repeat
+// those, in the same order, so a pass that skims need only compare them.
+struct KnownCalls {
+  struct Call {
+    std::string head;
+    std::string parts;
+    size_t slot = 0;
+    uint64_t shape_offset = UINT64_MAX;
+    Rank rank = -1;
+    Gist::Other gist;
+    uint32_t next = 0;  // What came after it last time.
+  };
+
+  std::vector<Call> calls;
+  uint32_t latest = 0;
+  bool have_hashes = false;
+};
+
 class RankReader {
  public:
   RankReader(Shared& shared, std::string path, const RankFile& file, size_t buffer_bytes);
 
   // Any lists of the action go to `lists`. False at the end.
   bool next(Action& action, Lists& lists);
+  // Adds to `batch` until it is full. False if the end comes first.
+  bool skim(Batch& batch, Lists& lists, KnownCalls& known);
 
   uint64_t offset() const { return window_.offset(); }
 
  private:
   struct Slot {
     Action action;
+    uint64_t offset = 0;  // Of its definition.
     uint32_t site = 0;
     uint8_t parts = 0;
     uint8_t received_bytes = 0;
@@ -51,6 +72,8 @@ class RankReader {
   const uint8_t* take(size_t bytes);
   uint64_t fixed(size_t bytes);
   uint64_t number();
+  template <class Decode>
+  auto decode(size_t most_bytes, Decode from);
   uint64_t number_up_to(uint64_t most, const char* what);
   template <typename Integer>
   Integer narrow(int64_t value) const;
@@ -72,9 +95,14 @@ class RankReader {
   const Communicator* guess_persistent_pairing(const Action& action) const;
 
   const Slot& call() const { return slots_[call_]; }
+  void read_head(uint8_t code);
   bool begin_call(uint8_t code, Action& compute);
+  bool is_at_call() const;
+  void skim_known_calls(Batch& batch, KnownCalls& known);
+  void learn_call(Batch& batch, Lists& lists, KnownCalls& known);
   void finish_call(Action& action, Lists& lists);
   void apply_outcome(Action& action) const;
+  int32_t read_request();
   void read_parts(Action& action, Lists& lists);
   void adapt_to_threads(Action& action) const;
   bool take_ending(Action& action);

@@ -12,6 +12,7 @@
 #include "trace/packed/bytes.h"
 #include "trace/packed/format.h"
 #include "trace/packed/stream_encoder.h"
+#include "trace/stored.h"
 
 namespace ti {
 namespace {
@@ -133,7 +134,7 @@ struct Origin {
   }
 };
 
-std::string encode_lists(Lists lists, Origin origin) {
+std::string encode_lists(Kind kind, Lists lists, Origin origin) {
   for (auto* peers : {&lists.destinations, &lists.sources})
     for (Rank& peer : *peers) peer = origin.steps_to(peer);
   std::string out;
@@ -141,8 +142,8 @@ std::string encode_lists(Lists lists, Origin origin) {
     put_unsigned(out, values.size());
     for (int64_t value : values) put_signed(out, value);
   };
-  put_list(lists.send_counts);
-  put_list(lists.recv_counts);
+  put_list(stored::send_counts(kind, lists));
+  put_list(stored::recv_counts(kind, lists));
   put_list(lists.destinations);
   put_list(lists.sources);
   put_list(lists.requests);
@@ -285,9 +286,8 @@ class PackWriter::State {
     if (origin.has(action.recv.peer)) bits |= form::relative_recv;
     bool lists_are_relative = action.lists != nullptr && are_peers_of(origin, *action.lists);
     if (lists_are_relative) bits |= form::relative_lists;
-    if (action.amount != 0)
-      bits |= action.amount < 0x1p62 && action.amount == std::floor(action.amount) ? form::whole_amount
-                                                                                   : form::real_amount;
+    if (double amount = stored::amount(action); amount != 0)
+      bits |= amount < 0x1p62 && amount == std::floor(amount) ? form::whole_amount : form::real_amount;
     if (action.work != 0) bits |= form::work;
     if (action.uncounted != 0) bits |= form::uncounted;
     if (action.lists != nullptr) bits |= form::has_lists;
@@ -301,11 +301,11 @@ class PackWriter::State {
              code(action.epoch),
              code(action.object),
              action.flags,
-             action.request,
-             root_or_level(action),
+             stored::request(action),
+             stored::root(action),
              origin.steps_to(action.send.peer),
              action.send.tag,
-             action.send.count,
+             stored::send_count(action),
              types_.number_of(action.send.type),
              origin.steps_to(action.recv.peer),
              action.recv.tag,
@@ -315,8 +315,9 @@ class PackWriter::State {
              comm,
              sites_.number_of(action.site),
              labels_.number_of(action.label)},
-            action.lists != nullptr ? encode_lists(*action.lists, lists_are_relative ? origin : Origin{})
-                                    : std::string()};
+            action.lists != nullptr
+                ? encode_lists(action.kind, *action.lists, lists_are_relative ? origin : Origin{})
+                : std::string()};
   }
 
   static bool are_peers_of(Origin origin, const Lists& lists) {
@@ -334,12 +335,13 @@ class PackWriter::State {
   }
 
   static void put_payload(std::string& out, const Action& action, int64_t bits) {
-    if ((bits & form::whole_amount) != 0) put_unsigned(out, static_cast<uint64_t>(action.amount));
-    if ((bits & form::real_amount) != 0) put_fixed(out, action.amount);
+    if ((bits & form::whole_amount) != 0) put_unsigned(out, static_cast<uint64_t>(stored::amount(action)));
+    if ((bits & form::real_amount) != 0) put_fixed(out, stored::amount(action));
     if ((bits & form::work) != 0) put_unsigned(out, action.work);
     if ((bits & form::uncounted) != 0) put_fixed(out, action.uncounted);
     if ((bits & form::counts) != 0)
-      for (int64_t value : {action.send.count, action.recv.count, action.received}) put_signed(out, value);
+      for (int64_t value : {stored::send_count(action), action.recv.count, action.received})
+        put_signed(out, value);
   }
 
   void store_stream() {

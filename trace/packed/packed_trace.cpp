@@ -8,6 +8,7 @@
 #include "support/file.h"
 #include "support/inline.h"
 #include "trace/packed/tables.h"
+#include "trace/stored.h"
 #include "trace/validate.h"
 
 namespace ti {
@@ -271,12 +272,12 @@ class PackedReader final : public Reader {
   }
 
   static void read_payload(int64_t bits, Cursor& cursor, Action& action) {
-    if ((bits & form::whole_amount) != 0) action.amount = static_cast<double>(cursor.get_unsigned());
-    if ((bits & form::real_amount) != 0) action.amount = cursor.get_fixed<double>();
+    if ((bits & form::whole_amount) != 0) stored::amount(action) = static_cast<double>(cursor.get_unsigned());
+    if ((bits & form::real_amount) != 0) stored::amount(action) = cursor.get_fixed<double>();
     if ((bits & form::work) != 0) action.work = cursor.get_unsigned();
     if ((bits & form::uncounted) != 0) action.uncounted = cursor.get_fixed<double>();
     if ((bits & form::counts) != 0)
-      for (int64_t* value : {&action.send.count, &action.recv.count, &action.received})
+      for (int64_t* value : {&stored::send_count(action), &action.recv.count, &action.received})
         *value = cursor.get_signed();
   }
 

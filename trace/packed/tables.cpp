@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "trace/stored.h"
 #include "trace/validate.h"
 
 namespace ti::packed {
@@ -30,10 +31,10 @@ void decode_numbers(Cursor& cursor, std::vector<Number>& numbers) {
   decode_list(cursor, numbers, [&] { return narrow<Number>(cursor.get_signed()); });
 }
 
-std::unique_ptr<Lists> decode_lists(Cursor& cursor) {
+std::unique_ptr<Lists> decode_lists(Kind kind, Cursor& cursor) {
   auto lists = std::make_unique<Lists>();
-  decode_numbers(cursor, lists->send_counts);
-  decode_numbers(cursor, lists->recv_counts);
+  decode_numbers(cursor, stored::send_counts(kind, *lists));
+  decode_numbers(cursor, stored::recv_counts(kind, *lists));
   decode_numbers(cursor, lists->destinations);
   decode_numbers(cursor, lists->sources);
   decode_numbers(cursor, lists->requests);
@@ -251,7 +252,6 @@ Shape Tables::decode_shape(Cursor& cursor) const {
                .epoch = narrow<Epoch>(fields[field::epoch]),
                .object = narrow<Object>(fields[field::object]),
                .flags = narrow<uint16_t>(fields[field::flags]),
-               .request = narrow<int32_t>(fields[field::request]),
                .send = side(field::send_peer, form::relative_send),
                .recv = side(field::recv_peer, form::relative_recv),
                .received = fields[field::received],
@@ -260,8 +260,10 @@ Shape Tables::decode_shape(Cursor& cursor) const {
                .label = look_up(labels_, fields[field::label])},
               fields[field::form],
               is_own ? static_cast<size_t>(fields[field::comm] - 1) : 0};
-  set_root_or_level(shape.action, narrow<int32_t>(fields[field::root]));
-  if ((shape.form & form::has_lists) != 0) shape.lists = decode_lists(cursor);
+  stored::root(shape.action) = narrow<int32_t>(fields[field::root]);
+  stored::request(shape.action) = narrow<int32_t>(fields[field::request]);
+  stored::send_count(shape.action) = std::exchange(shape.action.send.count, 0);
+  if ((shape.form & form::has_lists) != 0) shape.lists = decode_lists(shape.action.kind, cursor);
   shape.action.lists = shape.lists.get();
   if (shape.lists == nullptr) shape.form &= ~form::relative_lists;
   shape.always_valid = is_valid_on_any_rank(shape, info.ranks);

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "support/nearest.h"
+#include "trace/stored.h"
 #include "trace/text/fields.h"
 #include "trace/text/forms.h"
 
@@ -22,18 +23,18 @@ void visit_action(A& a, A& b, Visit visit) {
   visit("rma", a.rma, b.rma);
   visit("epoch", a.epoch, b.epoch);
   visit("object", a.object, b.object);
-  visit("request", a.request, b.request);
+  visit("request", stored::request(a), stored::request(b));
   visit("root", a.root, b.root);
   visit("send.peer", a.send.peer, b.send.peer);
   visit("send.tag", a.send.tag, b.send.tag);
-  visit("send.count", a.send.count, b.send.count);
+  visit("send.count", stored::send_count(a), stored::send_count(b));
   visit("send.type", a.send.type, b.send.type);
   visit("recv.peer", a.recv.peer, b.recv.peer);
   visit("recv.tag", a.recv.tag, b.recv.tag);
   visit("recv.count", a.recv.count, b.recv.count);
   visit("recv.type", a.recv.type, b.recv.type);
   visit("received", a.received, b.received);
-  visit("amount", a.amount, b.amount);
+  visit("amount", stored::amount(a), stored::amount(b));
   visit("work", a.work, b.work);
   visit("uncounted", a.uncounted, b.uncounted);
   visit("flags", a.flags, b.flags);
@@ -41,11 +42,11 @@ void visit_action(A& a, A& b, Visit visit) {
 }
 
 template <class L, class Visit>
-void visit_lists(L& a, L& b, Visit visit) {
+void visit_lists(Kind kind, L& a, L& b, Visit visit) {
   visit("destinations", a.destinations, b.destinations);
-  visit("send.counts", a.send_counts, b.send_counts);
+  visit("send.counts", stored::send_counts(kind, a), stored::send_counts(kind, b));
   visit("sources", a.sources, b.sources);
-  visit("recv.counts", a.recv_counts, b.recv_counts);
+  visit("recv.counts", stored::recv_counts(kind, a), stored::recv_counts(kind, b));
   visit("requests", a.requests, b.requests);
   visit("keys", a.keys, b.keys);
 }
@@ -222,7 +223,7 @@ std::vector<Frame> to_callers(std::string_view text) {
   Action action;
   Lists lists;
   visit_action(action, action, collect);
-  visit_lists(lists, lists, collect);
+  visit_lists(action.kind, lists, lists, collect);
   throw SyntaxError("unknown field " + quote(key) + did_you_mean(key.substr(0, 40), keys));
 }
 
@@ -237,7 +238,7 @@ void append_extras(std::string& line, const Action& action, const Action& implie
   };
   visit_action(action, implied, append);
   if (action.lists != nullptr)
-    visit_lists(*action.lists, implied.lists != nullptr ? *implied.lists : no_lists, append);
+    visit_lists(action.kind, *action.lists, implied.lists != nullptr ? *implied.lists : no_lists, append);
   if (action.lists != nullptr && implied.lists == nullptr && *action.lists == no_lists)
     line += " lists=empty";
   if (action.lists == nullptr && implied.lists != nullptr) line += " lists=none";
@@ -274,7 +275,7 @@ void ExtrasReader::apply_field(std::string_view key, std::string_view value, Act
   };
   visit_action(action, action, read);
   if (known) return;
-  visit_lists(lists, lists, read);
+  visit_lists(action.kind, lists, lists, read);
   if (!known) refuse_key(key);
   action.lists = &lists;
 }

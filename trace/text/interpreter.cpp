@@ -56,7 +56,7 @@ constexpr char guessed_ranks[] =
     "no line shows whether waits name ranks or process ids; read as ranks, as SimGrid has since 3.29; "
     "--dialect pid-waits reads process ids";
 
-void make_poll(Action& action) { action = {.kind = Kind::poll, .send = {.count = 1}}; }
+void make_poll(Action& action) { action = {.kind = Kind::poll, .polls = 1}; }
 
 void set_key(Action& action, const RequestKey& key) {
   action.recv.peer = key.source;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "trace/stored.h"
 #include "trace/text/fields.h"
 #include "trace/validate.h"
 
@@ -95,12 +96,12 @@ void LineParser::read_fields() {
     case Kind::compute:
     case Kind::sleep:
       expect(1, 1, action.kind == Kind::sleep ? "SECONDS" : "AMOUNT");
-      action.amount = to_amount(fields_[0], "amount");
+      stored::amount(action) = to_amount(fields_[0], "amount");
       return;
     case Kind::local:
     case Kind::io:
       expect(0, 1, "[AMOUNT]");
-      if (!fields_.empty()) action.amount = to_amount(fields_[0], "amount");
+      if (!fields_.empty()) stored::amount(action) = to_amount(fields_[0], "amount");
       return;
     case Kind::send: return read_message(action.send, false);
     case Kind::recv: return read_message(action.recv, true);
@@ -118,7 +119,7 @@ void LineParser::read_fields() {
       return;
     case Kind::poll:
       expect(1, 1, "CALLS");
-      action.send.count = count(0);
+      action.polls = count(0);
       return;
     case Kind::phase:
       expect(1, 1, "LEVEL");

@@ -27,9 +27,9 @@ class PlainFields {
     const Side& send = action_.send;
     const Side& recv = action_.recv;
     switch (action_.kind) {
-      case Kind::compute:
+      case Kind::compute: return put(action_.amount);
       case Kind::sleep:
-      case Kind::io: return put(action_.amount);
+      case Kind::io: return put(action_.seconds);
       case Kind::local: return action_.amount != 0 ? put(action_.amount) : put();
       case Kind::send: return put(peer(send.peer), std::max(send.tag, 0), send.count, send.type);
       case Kind::recv: return put(peer(recv.peer), receive_tag(), recv.count, recv.type);
@@ -39,7 +39,7 @@ class PlainFields {
       case Kind::wait: return action_.lists != nullptr ? put(action_.lists->requests.size()) : put();
       case Kind::wait_key:
       case Kind::test_key: return action_.has(flag::newest) ? put() : put(key_named_by(action_));
-      case Kind::poll: return put(send.count);
+      case Kind::poll: return put(action_.polls);
       case Kind::phase: return put(action_.level);
       case Kind::collective: return write_collective();
       case Kind::rma: {
