@@ -167,19 +167,21 @@ class Bench:
             file.truncate(1 << 30)
         return Command(["md5sum", "gibibyte"], self.work)
 
-    def units_row(self, case: str, trace: str, units: int, most_memory: int | None = None) -> Run:
-        ours, peer = best([Command([TI, "replay", trace, *REAL_CLUSTER], self.work), self.unit()], 1)
+    def units_row(self, case: str, trace: str, units: int, most_memory: int | None = None,
+                  command: str = "replay") -> Run:
+        ours, peer = best([Command([TI, command, trace, *REAL_CLUSTER], self.work), self.unit()], 1)
         self.row(case, cost(ours), f"a unit: {peer.cpu:.1f} s", f"{ours.cpu / peer.cpu:.2f} units",
                  f"{units}" + (f", {most_memory} MiB" if most_memory else ""),
                  ours.cpu <= units * peer.cpu and (most_memory is None or ours.memory <= most_memory * MIB))
         return ours
 
-    def one_call(self, ranks: int, call_of: Callable[[int], str]) -> str:
+    def one_call(self, ranks: int, call_of: Callable[[int], str], times: int = 1) -> str:
         skew = random.Random(1)
         with open(self.work / "call.txt", "w") as file:
             print(f"# ticc-text 1 ranks={ranks} compute=nanoseconds library=openmpi complete=yes", file=file)
             for rank in range(ranks):
-                for action in ("init", f"compute {skew.randrange(SKEW_NANOSECONDS)}", call_of(rank), "finalize"):
+                steps = [f"compute {skew.randrange(SKEW_NANOSECONDS)};{call_of(rank)}" for _ in range(times)]
+                for action in ";".join(["init", *steps, "finalize"]).split(";"):
                     print(rank, action, file=file)
         return "call.txt"
 
@@ -196,6 +198,12 @@ class Bench:
         counts = [[sizes.randrange(4096, 12288) for _ in range(1024)] for _ in range(1024)]
         even("alltoall", 1024, 64, 1)
         self.units_row("`alltoallv` of 4 to 12 KiB, 1,024 ranks", self.one_call(1024, uneven), 1)
+        transpose = "alltoall 65536 65536 6 6"
+        self.units_row("100 `alltoall` of 64 KiB, 1,024 ranks", self.one_call(1024, lambda _: transpose, 100), 1)
+        self.units_row("`ialltoall` of 64 KiB, 1,024 ranks",
+                       self.one_call(1024, lambda _: f"i{transpose} request=0;compute 1000000;wait request=0"), 1)
+        self.units_row("a report on `alltoall` of 64 KiB, 4,096 ranks", self.one_call(4096, lambda _: transpose), 1,
+                       command="report")
         even("alltoall", 16384, 4, 5, 1024)
         even("allgather", 16384, 64, 5, 1024)
 

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "trace/action.h"
+#include "semantics/schedule.h"
 
 namespace ti {
 
@@ -46,6 +46,7 @@ struct Message {
   double latency = 0;
   double wire = 0;
   double end = 0;
+  bool is_example = false;  // Of those that Observer::sent_to_all() has told of.
 };
 
 enum class Activity : uint8_t {
@@ -86,6 +87,13 @@ class Observer {
   // Once for each message that arrives: when the receiver, or the origin of a one-sided message, has
   // completed it, in its action number `action`. Where nothing completes it, that is the posting action.
   virtual void delivered(const Message& /*message*/, uint64_t /*action*/, double /*time*/) {}
+
+  // The rest comes only under shortcuts. What the rank does in a sample also stands for so many copies, which
+  // follow it and which its clock lacks. A sample of steps may hold samples of a collective's rounds.
+  virtual void sample_began(Rank /*rank*/, int64_t /*copies*/, double /*time*/) {}
+  virtual void sample_ended(Rank /*rank*/, int64_t /*copies*/, double /*time*/) {}
+  // As a collective begins: the rank's messages to all other members, of which only examples are delivered.
+  virtual void sent_to_all(Rank /*rank*/, const Communicator& /*comm*/, const Exchange& /*sends*/) {}
 };
 
 }  // namespace ti

@@ -73,8 +73,10 @@ class Runner {
     semantics::CollectiveIoTimes io_times(trace);
     return run({trace, adapted_, control_, warnings, io_times, nodes_, cuts});
   }
-  bool can_merge_exchanges() const {
-    return adapted_.options.model == Model::flow && flow::can_merge_exchanges(adapted_.settings, nodes_);
+  semantics::Merged mergeable() const {
+    bool merges =
+        adapted_.options.model == Model::flow && flow::can_merge_exchanges(adapted_.settings, nodes_);
+    return merges ? semantics::Merged::all : semantics::Merged::none;
   }
 
  private:
@@ -86,25 +88,30 @@ class Runner {
 Tally tally_of(const Trace& trace, const Scenario& scenario, Warnings& warnings,
                const ReplayControl& control) {
   Runner runner(scenario, control);
-  if (const shortcuts::ShortenedTrace* shortened = control.shortened) {
-    Tally tally = runner(*shortened, {.steps = shortened->marks()}, warnings);
-    tally.counts.actions += shortened->skipped_actions();
-    return tally;
-  }
+  if (control.shortcuts != nullptr) return control.shortcuts->run(trace, warnings, std::cref(runner));
   if (scenario.options.exact || control.observer != nullptr) return runner(trace, {}, warnings);
-  return shortcuts::run_skipping_repeats(trace, scenario, runner.can_merge_exchanges(), warnings,
-                                         std::cref(runner));
+  shortcuts::Shortcuts taken;
+  return shortcuts::run_with_shortcuts(trace, scenario, shortcuts::steps_to_skip(trace, scenario),
+                                       runner.mergeable(), warnings, std::cref(runner), taken);
 }
 
 }  // namespace
 
-std::shared_ptr<const shortcuts::ShortenedTrace> without_repeated_steps(const Trace& trace,
-                                                                        const Scenario& scenario,
-                                                                        uint64_t least_actions) {
+std::shared_ptr<const shortcuts::Shortcuts> find_shortcuts(const Trace& trace, const Scenario& scenario,
+                                                           uint64_t least_events) {
   if (scenario.options.exact) return nullptr;
+  shortcuts::RepeatedSteps steps = shortcuts::steps_to_skip(trace, scenario);
+  // Fewer ranks have no collective to gain from.
+  if (steps.loops.empty() && trace.info().ranks < semantics::least_ranks_merged) return nullptr;
   ReplayControl unobserved;
   Runner runner(scenario, unobserved);
-  return shortcuts::find_steady_steps(trace, scenario, least_actions, std::cref(runner));
+  Warnings repeated_later;
+  auto taken = std::make_shared<shortcuts::Shortcuts>();
+  Tally::Counts counts = shortcuts::run_with_shortcuts(trace, scenario, steps, runner.mergeable(),
+                                                       repeated_later, std::cref(runner), *taken)
+                             .counts;
+  bool gains = taken->shortened != nullptr || counts.simulated_messages < counts.messages;
+  return gains && counts.actions + counts.messages >= least_events ? taken : nullptr;
 }
 
 Prediction replay(const Trace& trace, const Scenario& scenario, Warnings& warnings,

@@ -15,7 +15,7 @@
 namespace ti {
 
 namespace shortcuts {
-class ShortenedTrace;
+struct Shortcuts;
 }
 
 struct ReplayControl {
@@ -24,8 +24,8 @@ struct ReplayControl {
   ProcessGroup* processes = nullptr;
   Observer* observer = nullptr;
   std::function<void(double share_done)> progress;
-  // From without_repeated_steps(). The observer then gets its actions, by a clock that lacks the others.
-  const shortcuts::ShortenedTrace* shortened = nullptr;
+  // From find_shortcuts(). Otherwise an observed replay takes none.
+  const shortcuts::Shortcuts* shortcuts = nullptr;
 };
 
 struct TimeSplit {
@@ -59,9 +59,8 @@ struct Prediction {
 Prediction replay(const Trace& trace, const Scenario& scenario, Warnings& warnings,
                   const ReplayControl& control = {});
 
-// What an observed replay may run in the trace's place. Null if it has fewer actions, or no steady steps.
-std::shared_ptr<const shortcuts::ShortenedTrace> without_repeated_steps(const Trace& trace,
-                                                                        const Scenario& scenario,
-                                                                        uint64_t least_actions);
+// Those that hold, for observed replays. Null if none does, or for fewer actions and messages.
+std::shared_ptr<const shortcuts::Shortcuts> find_shortcuts(const Trace& trace, const Scenario& scenario,
+                                                           uint64_t least_events);
 
 }  // namespace ti

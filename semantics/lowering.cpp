@@ -164,7 +164,12 @@ uint64_t Lowering::context_of(const Meeting& meeting) {
 }
 
 const std::vector<Step>& Lowering::plan(Rank rank, const Action& collective, int64_t page) {
-  schedule_.cut_rounds(collective.has(flag::nonblocking) ? 0 : world_.size(), library_.rounds);
+  schedule_.cut_rounds(collective.has(flag::nonblocking) ? 0 : world_.size(), library_.rounds,
+                       library_.has_like_routes);
+  Rank size = collective.comm->size();
+  bool merges = size >= least_ranks_merged &&
+                library_.merged >= (collective.has(flag::nonblocking) ? Merged::all : Merged::blocking);
+  schedule_.merge_exchanges(merges ? size : 0);
   if (!is_overlapped(collective)) return plan_page(rank, collective, page);
   Action blocking = collective;
   blocking.flags &= ~flag::nonblocking;
@@ -173,10 +178,6 @@ const std::vector<Step>& Lowering::plan(Rank rank, const Action& collective, int
 
 const std::vector<Step>& Lowering::plan_page(Rank rank, const Action& collective, int64_t page) {
   const Communicator& comm = *collective.comm;
-  constexpr Rank least_merged = 64;
-  bool merges =
-      library_.merges_exchanges && comm.size() >= least_merged && !collective.has(flag::nonblocking);
-  schedule_.merge_exchanges(merges ? comm.size() : 0);
   // Planning a page may sum the call's lists, so with those a page grows with them.
   constexpr Rank few_rounds = 15;
   schedule_.turn_to(page, collective.lists != nullptr ? few_rounds + comm.size() / 32 : few_rounds);

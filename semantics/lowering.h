@@ -15,6 +15,10 @@
 
 namespace ti::semantics {
 
+// Which exchanges are one step.
+enum class Merged : uint8_t { none, blocking, all };
+inline constexpr Rank least_ranks_merged = 64;
+
 // What MPI leaves to the library.
 struct Library {
   const Collectives* collectives = nullptr;  // Only expand() needs them.
@@ -22,7 +26,8 @@ struct Library {
   bool skips_own_sendrecv = false;           // One that a rank makes with itself is no message.
   bool barrier_at_end = false;
   CutShape rounds;  // How to cut a blocking collective of all ranks. `Out` then gets round_mark().
-  bool merges_exchanges = false;  // Those of many ranks that block. `Out` then gets exchange().
+  bool has_like_routes = false;  // Between any two nodes.
+  Merged merged = Merged::none;  // `Out` then gets exchange().
 };
 
 // The world rank that `rank` means by `peer` in the action's communicator. Wildcards and proc_null stay.
@@ -182,6 +187,9 @@ TI_INLINE bool Lowering::expand(Rank rank, const Meeting& meeting, int64_t page,
         if constexpr (requires { out.exchange(context, comm, schedule_.exchange()); })
           out.exchange(context, comm, schedule_.exchange());
         has_posted = true;
+        break;
+      case Step::Op::summary:
+        if constexpr (requires { out.summary(comm, {}); }) out.summary(comm, {{step.bytes}});
         break;
       case Step::Op::mark:
         if constexpr (requires { out.round_mark(step); }) out.round_mark(step);

@@ -22,6 +22,7 @@ struct Step {
     copy,         // Copies `bytes` in memory.
     pack,         // The same within a core's cache, for which no other rank competes.
     exchange,     // Only where those are merged: posts all of Schedule::exchange().
+    summary,      // Only where rounds are cut: in all, the rank sends `bytes` to each other one.
     mark,         // Only where rounds are cut: `bytes` is the LoopCut::copies.
   };
   Op op = Op::wait_all;
@@ -97,8 +98,20 @@ class Schedule {
       add({Step::Op::mark, 0, cut->copies, mark});
     }
   }
+  // Rounds 1 to `group` - 1, in each of which a rank sends `bytes` to another one. From `first` to `end` - 1
+  // that is on another node, so those are alike if all routes between nodes are.
+  template <class Round>
+  void rounds_with_each(Rank group, int64_t bytes, Rank first, Rank end, Round round) {
+    if (group != cut_group_ || !has_like_routes_ || !cut_shape_.cut(end - first))
+      return rounds(1, group, round);
+    add({Step::Op::summary, 0, bytes});
+    rounds(1, first, round);
+    like_rounds(group, first, end, round);
+    rounds(end, group, round);
+  }
   // From now on, like rounds of a group of this size are cut. 0 for none.
-  void cut_rounds(Rank group, const CutShape& shape) {
+  void cut_rounds(Rank group, const CutShape& shape, bool has_like_routes) {
+    has_like_routes_ = has_like_routes;
     cut_group_ = group;
     cut_shape_ = shape;
   }
@@ -140,6 +153,7 @@ class Schedule {
   bool receives_first_;
   Rank cut_group_ = 0;
   CutShape cut_shape_;
+  bool has_like_routes_ = false;
   Rank merged_group_ = 0;
   Rank exchanging_ = 0;
   Exchange exchange_;

@@ -1,7 +1,8 @@
 // The observer that turns a replay's events into sums, waits and steps.
 //
 // Compute is held back until the rank's next call, and then counts as "the
-// compute before" that call. Where steps are skipped, those that stand for them count as many times.
+// compute before" that call. Where steps or rounds are skipped, those that stand for them count as many
+// times.
 
 #include <algorithm>
 #include <bit>
@@ -11,7 +12,7 @@
 #include "analysis/report/parts.h"
 #include "analysis/report/traffic.h"
 #include "analysis/report/waits.h"
-#include "replay/shortcuts/steps.h"
+#include "replay/shortcuts/attempts.h"
 
 namespace ti::report {
 namespace {
@@ -46,9 +47,9 @@ struct LineState {
   WorkShares work;
 
   // Boyer and Moore's vote finds a partner that has the majority, without a count for each.
-  void add_messages(int64_t times, int64_t bytes, PlaceId partner, bool sends) {
+  void add_messages(int64_t times, double bytes, PlaceId partner, bool sends) {
     totals.messages += times;
-    totals.bytes += static_cast<double>(times) * static_cast<double>(bytes);
+    totals.bytes += static_cast<double>(times) * bytes;
     if (partner_lead == 0 || (partner != totals.partner && partner_lead < times)) {
       std::tie(totals.partner, totals.sends) = std::pair(partner, sends);
       partner_lead = -partner_lead;
@@ -101,7 +102,7 @@ class Explainer : public Observer {
         routes_(scenario),
         traffic_(scenario, routes_) {
     run_.ranks.resize(tracks_.size());
-    if (run_.shortened != nullptr) folds_.resize(tracks_.size());
+    if (run_.shortcuts != nullptr) folds_.resize(tracks_.size());
     if (!loop) return;
     parts_.emplace(*loop);
     run_.turns = loop->turns;
@@ -110,7 +111,6 @@ class Explainer : public Observer {
   void action_began(Rank rank, uint64_t index, const Action& action, double time) override {
     if (parts_) parts_->action_began(rank, action, time);
     TrackState& track = tracks_[rank];
-    if (run_.shortened != nullptr) set_times(rank, run_.shortened->times(rank, index), time);
     if (index == 0 || action.kind == Kind::init) {
       // What comes before is not part of the prediction.
       run_.ranks[rank] = {.begin = time, .end = time};
@@ -132,6 +132,25 @@ class Explainer : public Observer {
     track.history = {track.history.step, time, {rank, place, track.line}, place};
     if (action.kind == Kind::phase && phase_) track.counted = action.level == *phase_;
     if (track.counted) totals.calls += track.times * calls_in(action);
+  }
+
+  void sample_began(Rank rank, int64_t copies, double time) override {
+    (tracks_[rank].times > 1 ? folds_[rank].all.back().inner : folds_[rank])
+        .all.push_back({time, time, copies});
+    tracks_[rank].times *= 1 + copies;
+  }
+  void sample_ended(Rank rank, int64_t copies, double time) override {
+    tracks_[rank].times /= 1 + copies;
+    (tracks_[rank].times > 1 ? folds_[rank].all.back().inner : folds_[rank]).all.back().end = time;
+  }
+
+  void sent_to_all(Rank rank, const Communicator& comm, const Exchange& sends) override {
+    const TrackState& track = tracks_[rank];
+    if (!track.counted) return;
+    double bytes = traffic_.add_to_all(rank, comm, sends, track.times);
+    LineState& line = lines_[track.history.place];
+    line.add_messages(track.times * (comm.size() - 1), bytes / (comm.size() - 1), track.history.place, true);
+    line.totals.is_collective = true;
   }
 
   void track_began(Track track, const Endpoint& parent) override { further_[track] = tracks_[parent.rank]; }
@@ -168,16 +187,18 @@ class Explainer : public Observer {
     const TrackState& receiver =
         tracks_[message.receiver.track < tracks_.size() ? message.receiver.track : message.receiver.rank];
     if (!receiver.counted) return;
-    traffic_.add(message, receiver.times);
     PlaceId from = history_of(message.sender).place;
     PlaceId to =
         message.traffic == Traffic::collective ? history_of(message.receiver).place : receiver.history.place;
-    lines_[from].add_messages(receiver.times, message.bytes, to, true);
-    lines_[from].totals.is_collective = message.traffic == Traffic::collective;
-    if (to != from) lines_[to].add_messages(receiver.times, message.bytes, from, false);
     for (PlaceId place : {from, to})
       if (!lines_[place].totals.example)
         lines_[place].totals.example = transfer_of(message, message.sender.time);
+    if (message.is_example) return;
+    traffic_.add(message.sender.rank, message.receiver.rank, message.bytes, message.traffic, receiver.times);
+    auto bytes = static_cast<double>(message.bytes);
+    lines_[from].add_messages(receiver.times, bytes, to, true);
+    lines_[from].totals.is_collective = message.traffic == Traffic::collective;
+    if (to != from) lines_[to].add_messages(receiver.times, bytes, from, false);
   }
 
   void conclude() {
@@ -206,14 +227,6 @@ class Explainer : public Observer {
 
  private:
   TrackState& state_of(Track track) { return track < tracks_.size() ? tracks_[track] : further_[track]; }
-
-  void set_times(Rank rank, int64_t times, double time) {
-    if (std::exchange(tracks_[rank].times, times) == times) return;
-    if (times > 1)
-      folds_[rank].all.push_back({time, time, times - 1});
-    else
-      folds_[rank].all.back().end = time;
-  }
 
   void count(Rank rank, double TimeSplit::* part, double once) {
     double seconds = tracks_[rank].in_all(once);
@@ -331,23 +344,25 @@ class Explainer : public Observer {
   Routes routes_;
   TrafficCounter traffic_;
   std::optional<PartTimer> parts_;
-  std::vector<Folds> folds_;  // By rank, if steps are skipped.
+  std::vector<Folds> folds_;  // By rank, under shortcuts.
 };
 
 }  // namespace
 
 Explanation explain(const Trace& trace, const Scenario& scenario, Warnings& warnings,
                     const ExplainOptions& options) {
-  Explanation run{.shortened = without_repeated_steps(trace, scenario, options.least_actions_to_skip)};
-  const shortcuts::ShortenedTrace* shortened = run.shortened.get();
+  Explanation run{.shortcuts = find_shortcuts(trace, scenario, options.least_events_to_skip)};
+  const shortcuts::ShortenedTrace* shortened =
+      run.shortcuts != nullptr ? run.shortcuts->shortened.get() : nullptr;
   std::optional<MainLoop> loop;
   if (options.finds_parts)
     loop = shortened == nullptr
                ? find_main_loop(trace)
                : find_main_loop(*shortened, std::bind_front(&shortcuts::ShortenedTrace::times, shortened));
   Explainer explainer(trace, scenario, loop, run);
-  run.prediction = replay(trace, scenario, warnings,
-                          {.observer = &explainer, .progress = options.progress, .shortened = shortened});
+  run.prediction =
+      replay(trace, scenario, warnings,
+             {.observer = &explainer, .progress = options.progress, .shortcuts = run.shortcuts.get()});
   explainer.conclude();
   return run;
 }

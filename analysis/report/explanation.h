@@ -181,7 +181,7 @@ struct Explanation {
   std::optional<PartTimes> parts;
   uint64_t turns = 0;  // As in MainLoop.
   // What was replayed if steps were skipped, and where they are on the rank that ends last.
-  std::shared_ptr<const shortcuts::ShortenedTrace> shortened;
+  std::shared_ptr<const shortcuts::Shortcuts> shortcuts;
   Folds folds;
 
   double end() const { return ranks[prediction.last_rank].end; }
@@ -195,7 +195,7 @@ struct Explanation {
 struct ExplainOptions {
   bool finds_parts = false;
   // A smaller run is quickly replayed whole, and a page can hold much of it exactly.
-  uint64_t least_actions_to_skip = 1'000'000;
+  uint64_t least_events_to_skip = 1'000'000;
   std::function<void(double share_done)> progress;
 };
 

@@ -19,16 +19,12 @@ Report make_report(const Trace& trace, const Scenario& scenario, const ReportOpt
                    Warnings& warnings) {
   Report report{scenario};
   const Explanation& run = report.run;
-  std::optional<double> ideal_time;
-  ExplainOptions explaining{!scenario.options.phase, options.least_actions_to_skip, options.progress};
-  run_in_parallel({[&] { report.run = explain(trace, scenario, warnings, explaining); },
-                   [&] { ideal_time = time_on_ideal_network(trace, scenario); }},
-                  options.threads);
+  ExplainOptions explaining{!scenario.options.phase, options.least_events_to_skip, options.progress};
+  report.run = explain(trace, scenario, warnings, explaining);
   if (options.focus.time > run.end())
     throw InputError(fmt::format("--focus-time {} is after the end of the run, at {}",
                                  format_seconds(*options.focus.time), format_seconds(run.end())));
   report.findings = findings_of(run, scenario);
-  report.efficiencies = efficiencies_of(run, ideal_time);
   report.sensitivity = estimate_sensitivity(run);
   report.basis = basis_of(run.prediction, scenario, trace.info());
 
@@ -38,10 +34,13 @@ Report make_report(const Trace& trace, const Scenario& scenario, const ReportOpt
     tasks = sensitivity_replays(trace, scenario, run, report.sensitivity);
     tasks.emplace_back([&] { report.faults = check::find_faults(trace, repeated); });
   }
+  std::optional<double> ideal_time;
+  tasks.emplace_back([&] { ideal_time = time_on_ideal_network(trace, scenario, run); });
   if (options.has_views)
     tasks.emplace_back(
         [&] { report.views = make_views(trace, scenario, report.run, report.findings, options.focus); });
   run_in_parallel(tasks, options.threads);
+  report.efficiencies = efficiencies_of(run, ideal_time);
   report.remarks = remarks_on(report);
   return report;
 }

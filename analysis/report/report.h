@@ -45,7 +45,7 @@ struct ReportOptions {
   Focus focus;
   int threads = 1;
   std::function<void(double share_done)> progress;
-  uint64_t least_actions_to_skip = ExplainOptions().least_actions_to_skip;
+  uint64_t least_events_to_skip = ExplainOptions().least_events_to_skip;
 };
 
 // Throws as replay() does, and InputError for a focus after the run's end.

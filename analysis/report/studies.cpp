@@ -23,8 +23,8 @@ std::optional<Prediction> predict(const Trace& trace, const Scenario& scenario) 
   }
 }
 
-// Replays a run on changed machines. The run itself took fewer shortcuts, so what the others make of it must
-// not pass for a change's effect. Each thread needs its own copy.
+// Replays a run on changed machines. The run itself may have taken no shortcuts, so what the others make of
+// it must not pass for a change's effect. Each thread needs its own copy.
 class WhatIf {
  public:
   WhatIf(const Trace& trace, const Scenario& scenario, const Explanation& run)
@@ -45,6 +45,26 @@ class WhatIf {
   const Trace& trace_;
   double time_;
   std::shared_future<std::optional<Prediction>> unchanged_;  // Replayed once, if it is needed.
+};
+
+// Where messages cost nothing, a collective in which every rank needs every other's data is a barrier.
+class FreeCollectives final : public Collectives {
+ public:
+  explicit FreeCollectives(std::shared_ptr<const Collectives> real) : real_(std::move(real)) {}
+
+  void plan(const CollectiveCall& call, Schedule& schedule) const override {
+    using enum Collective;
+    Collective kind = call.action.collective;
+    bool is_dense = (kind == alltoall || kind == allgather || kind == reduce_scatter_block) &&
+                    call.action.recv.bytes() > 0 && !call.action.comm->is_inter();
+    if (!is_dense) return real_->plan(call, schedule);
+    for (Rank distance = 1; distance < call.size; distance *= 2)
+      schedule.sendrecv((call.rank + distance) % call.size, 0,
+                        (call.rank + call.size - distance) % call.size);
+  }
+
+ private:
+  std::shared_ptr<const Collectives> real_;
 };
 
 Scenario changed(Scenario scenario, Sensitivity::Change change) {
@@ -100,8 +120,10 @@ std::optional<double> find_latency_tolerance(const WhatIf& what_if, Scenario sce
 
 }  // namespace
 
-std::optional<double> time_on_ideal_network(const Trace& trace, const Scenario& scenario) {
+std::optional<double> time_on_ideal_network(const Trace& trace, const Scenario& scenario,
+                                            const Explanation& run) {
   Scenario ideal = scenario;
+  ideal.collectives = std::make_shared<FreeCollectives>(scenario.collectives);
   Settings& settings = ideal.settings;
   settings.reduce_seconds_per_byte = settings.copy_seconds_per_byte = 0;
   settings.host_overheads.clear();
@@ -111,8 +133,9 @@ std::optional<double> time_on_ideal_network(const Trace& trace, const Scenario& 
     protocol->send_tail = protocol->connect_time = protocol->send_load = 0;
   }
 
-  // With nothing to contend for, the faster model will do, unless ranks contend for cores.
-  if (!node::Nodes(scenario).any_crowded()) ideal.options.model = Model::loggp;
+  // With nothing to contend for, the faster model will do, unless ranks contend for cores. But only
+  // the other merges messages.
+  if (!node::Nodes(scenario).any_crowded() && run.shortcuts == nullptr) ideal.options.model = Model::loggp;
   ideal.options.loggp = {.latency = 0, .gap_per_byte = 0};
   ideal.latency_scale = 0;
   ideal.bandwidth_scale = 1e12;

@@ -18,7 +18,8 @@ struct Efficiencies {
 };
 
 // The time on a network with no latency, no overheads and endless bandwidth.
-std::optional<double> time_on_ideal_network(const Trace& trace, const Scenario& scenario);
+std::optional<double> time_on_ideal_network(const Trace& trace, const Scenario& scenario,
+                                            const Explanation& run);
 Efficiencies efficiencies_of(const Explanation& run, std::optional<double> ideal_time);
 
 struct Sensitivity {

@@ -6,8 +6,6 @@
 #include <set>
 #include <utility>
 
-#include "replay/shortcuts/steps.h"
-
 namespace ti::report {
 namespace {
 
@@ -147,7 +145,7 @@ class TimelineTracer : public Observer {
   TimelineTracer(Rank ranks, std::optional<int32_t> phase, Explanation& run,
                  const std::vector<WindowWish>& wishes)
       : places_(run.places),
-        shortened_(run.shortened.get()),
+        has_shortcuts_(run.shortcuts != nullptr),
         phase_(phase),
         ranks_(ranks, {.in_phase = !phase}),
         timeline_{.end = std::max(run.end(), 1e-9), .phase_begin = std::max(run.end(), 1e-9)},
@@ -161,8 +159,7 @@ class TimelineTracer : public Observer {
     }
   }
 
-  void action_began(Rank rank, uint64_t index, const Action& action, double time) override {
-    if (shortened_ != nullptr) set_times(rank, shortened_->times(rank, index), time);
+  void action_began(Rank rank, uint64_t /*index*/, const Action& action, double /*time*/) override {
     RankState& state = ranks_[rank];
     state.in_call = is_call(action);
     if (state.in_call)
@@ -170,6 +167,25 @@ class TimelineTracer : public Observer {
     else
       state.work = places_.find_work(action);
     if (action.kind == Kind::phase && phase_) state.in_phase = action.level == *phase_;
+  }
+
+  void sample_began(Rank rank, int64_t /*copies*/, double /*time*/) override {
+    ranks_[rank].samples.emplace_back();
+  }
+  void sample_ended(Rank rank, int64_t copies, double time) override {
+    RankState& state = ranks_[rank];
+    auto sample = state.samples.back();
+    state.samples.pop_back();
+    double length = std::accumulate(sample.begin(), sample.end(), 0.0);
+    double begin = time + state.offset;
+    state.offset += static_cast<double>(copies) * length;
+    for (uint8_t doing = 0; doing < Timeline::doings; ++doing) {
+      if (sample[doing] == 0) continue;
+      overview_.add(rank, static_cast<Timeline::Doing>(doing), begin, time + state.offset,
+                    sample[doing] / length);
+      if (!state.samples.empty())
+        state.samples.back()[doing] += static_cast<double>(1 + copies) * sample[doing];
+    }
   }
 
   void segment(const Segment& segment) override {
@@ -193,7 +209,7 @@ class TimelineTracer : public Observer {
 
   Timeline conclude() {
     for (Rank rank = 0; rank < std::ssize(ranks_); ++rank) enter(rank, Places::program_end);
-    bool has_shrunk = shortened_ != nullptr || fillers_[0].has_shrunk();
+    bool has_shrunk = has_shortcuts_ || fillers_[0].has_shrunk();
     if (has_shrunk) overview_.put_into(timeline_);
     for (const WindowFiller& filler : fillers_)
       filler.put_into(timeline_, has_shrunk || &filler == fillers_.data());
@@ -214,10 +230,9 @@ class TimelineTracer : public Observer {
     double held_begin = 0;
     double held_end = 0;
     WorkShares held;
-    // What its clock lacks, and how it spends the steps that stand for the next skipped ones.
+    // What its clock lacks, and how it spends the samples that it is in.
     double offset = 0;
-    int64_t times = 1;
-    std::array<double, Timeline::doings> sample = {};
+    std::vector<std::array<double, Timeline::doings>> samples;
   };
   struct BucketEntry {
     size_t filler = 0;
@@ -242,20 +257,6 @@ class TimelineTracer : public Observer {
         if (is_first || bucket == first) fillers_[filler].offer(event);
   }
 
-  void set_times(Rank rank, int64_t times, double clock) {
-    RankState& state = ranks_[rank];
-    auto copies = static_cast<double>(std::exchange(state.times, times) - 1);
-    if (copies == 0 || times > 1) return;
-    auto sample = std::exchange(state.sample, {});
-    double length = std::accumulate(sample.begin(), sample.end(), 0.0);
-    double begin = clock + state.offset;
-    state.offset += copies * length;
-    for (uint8_t doing = 0; doing < Timeline::doings; ++doing)
-      if (sample[doing] > 0)
-        overview_.add(rank, static_cast<Timeline::Doing>(doing), begin, clock + state.offset,
-                      sample[doing] / length);
-  }
-
   void enter(Rank rank, PlaceId place) {
     RankState& state = ranks_[rank];
     if (state.held.total() > 0)
@@ -270,7 +271,7 @@ class TimelineTracer : public Observer {
     RankState& state = ranks_[rank];
     Timeline::Doing shown = state.in_phase ? doing : Timeline::outside_phase;
     overview_.add(rank, shown, begin + state.offset, end + state.offset);
-    if (state.times > 1) state.sample[shown] += end - begin;
+    if (!state.samples.empty()) state.samples.back()[shown] += end - begin;
     if (state.in_phase) {
       timeline_.phase_begin = std::min(timeline_.phase_begin, begin + state.offset);
       timeline_.phase_end = std::max(timeline_.phase_end, end + state.offset);
@@ -285,7 +286,7 @@ class TimelineTracer : public Observer {
   }
 
   Places& places_;
-  const shortcuts::ShortenedTrace* shortened_;
+  bool has_shortcuts_;
   std::optional<int32_t> phase_;
   std::vector<RankState> ranks_;
   Timeline timeline_;
@@ -315,7 +316,7 @@ Timeline trace_timeline(const Trace& trace, const Scenario& scenario, Explanatio
                         const std::vector<WindowWish>& wishes) {
   TimelineTracer tracer(trace.info().ranks, scenario.options.phase, run, wishes);
   Warnings repeated;
-  replay(trace, scenario, repeated, {.observer = &tracer, .shortened = run.shortened.get()});
+  replay(trace, scenario, repeated, {.observer = &tracer, .shortcuts = run.shortcuts.get()});
   return tracer.conclude();
 }
 

@@ -44,18 +44,35 @@ TrafficCounter::TrafficCounter(const Scenario& scenario, Routes& routes)
   summary_.messages.resize(summary_.bytes.size());
 }
 
-void TrafficCounter::add(const Message& message, int64_t times) {
-  double bytes = static_cast<double>(times) * static_cast<double>(message.bytes);
-  Rank cell = (message.sender.rank >> cell_shift_) * summary_.cells + (message.receiver.rank >> cell_shift_);
+void TrafficCounter::add(Rank from, Rank to, int64_t bytes_of_each, Traffic traffic, int64_t times) {
+  double bytes = static_cast<double>(times) * static_cast<double>(bytes_of_each);
+  Rank cell = (from >> cell_shift_) * summary_.cells + (to >> cell_shift_);
   summary_.bytes[cell] += bytes;
   summary_.messages[cell] += times;
 
-  auto& size = grown(summary_.sizes, std::bit_width(static_cast<uint64_t>(message.bytes)));
+  auto& size = grown(summary_.sizes, std::bit_width(static_cast<uint64_t>(bytes_of_each)));
   size.messages += times;
-  size.of_collectives += message.traffic == Traffic::collective ? times : 0;
+  size.of_collectives += traffic == Traffic::collective ? times : 0;
   size.bytes += bytes;
 
-  for (LinkId link : routes_.between(message.sender.rank, message.receiver.rank)) link_bytes_[link] += bytes;
+  for (LinkId link : routes_.between(from, to)) link_bytes_[link] += bytes;
+}
+
+// Receivers in a row that share their host, their cell and their size count as one.
+double TrafficCounter::add_to_all(Rank from, const Communicator& comm, const Exchange& sends, int64_t times) {
+  const std::vector<HostId>& hosts = *scenario_.host_of_rank;
+  auto traits_of = [&](Rank position) {
+    Rank to = comm.member(position);
+    return std::tuple(hosts[to], to >> cell_shift_, sends.bytes_to(position), to == from);
+  };
+  double total = 0;
+  for (Rank first = 0, end = 1; first < comm.size(); first = end++) {
+    for (auto traits = traits_of(first); end < comm.size() && traits_of(end) == traits;) ++end;
+    if (comm.member(first) == from) continue;
+    add(from, comm.member(first), sends.bytes_to(first), Traffic::collective, times * (end - first));
+    total += static_cast<double>(sends.bytes_to(first)) * (end - first);
+  }
+  return total;
 }
 
 TrafficSummary TrafficCounter::conclude(double seconds) && {

@@ -27,7 +27,9 @@ class TrafficCounter {
  public:
   TrafficCounter(const Scenario& scenario, Routes& routes);
 
-  void add(const Message& message, int64_t times);
+  void add(Rank from, Rank to, int64_t bytes_of_each, Traffic traffic, int64_t times);
+  // Returns the bytes of one time.
+  double add_to_all(Rank from, const Communicator& comm, const Exchange& sends, int64_t times);
   TrafficSummary conclude(double seconds) &&;
 
  private:

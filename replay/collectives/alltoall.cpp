@@ -3,22 +3,41 @@
 
 #include "replay/collectives/algorithms.h"
 
+#include "replay/collectives/levels.h"
+
 namespace ti::collectives {
+
+namespace {
+
+// For an algorithm whose step i pairs ranks about i places apart. `wraps` if the last steps pair near ones
+// again.
+template <class Round>
+void with_each_in_turn(const Call& call, bool is_even, int64_t bytes, bool wraps, Round round,
+                       Schedule& schedule) {
+  const Levels* levels = call.levels;
+  if (!is_even || (levels != nullptr && !(levels->is_even() && levels->is_in_blocks())))
+    return schedule.rounds(1, call.size, round);
+  Rank node = levels != nullptr ? levels->size_of(0) : 1;
+  schedule.rounds_with_each(call.size, bytes, node, wraps ? call.size - node + 1 : call.size, round);
+}
+
+}  // namespace
 
 // In step i, each rank sends to the rank i places on.
 void alltoall_pairwise(const Call& call, Schedule& schedule) {
   schedule.copy(call.send.bytes(call.rank));
-  schedule.rounds(1, call.size, [&](Rank step) {
+  auto round = [&](Rank step) {
     schedule.sendrecv(call.after(step), call.send.bytes(call.after(step)), call.after(-step));
-  });
+  };
+  with_each_in_turn(call, call.kind == Collective::alltoall, call.bytes(), true, round, schedule);
 }
 
 // In step i, each rank swaps with its rank xor i. That needs a power of two.
 void alltoall_exchange(const Call& call, Schedule& schedule) {
   if (!std::has_single_bit<uint32_t>(call.size)) return alltoall_pairwise(call, schedule);
   schedule.copy(call.bytes());
-  schedule.rounds(1, call.size,
-                  [&](Rank step) { schedule.sendrecv(call.rank ^ step, call.bytes(), call.rank ^ step); });
+  auto round = [&](Rank step) { schedule.sendrecv(call.rank ^ step, call.bytes(), call.rank ^ step); };
+  with_each_in_turn(call, true, call.bytes(), false, round, schedule);
 }
 
 // Bruck, Ho, Kipnis, Upfal and Weathersby: a block moves 2^k ranks on if its distance has bit k.
@@ -58,10 +77,11 @@ void alltoall_batched(const Call& call, Schedule& schedule) {
 }
 
 void reduce_scatter_pairwise(const Call& call, Schedule& schedule) {
-  schedule.rounds(1, call.size, [&](Rank step) {
+  auto round = [&](Rank step) {
     schedule.sendrecv(call.after(step), call.recv.bytes(call.after(step)), call.after(-step));
     schedule.reduce(call.recv.bytes(call.rank));
-  });
+  };
+  with_each_in_turn(call, call.recv.all_equal(), call.recv.bytes(0), true, round, schedule);
 }
 
 }  // namespace ti::collectives

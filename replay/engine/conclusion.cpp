@@ -114,7 +114,7 @@ void refuse_if_too_dense(const Part& part, const Lane& lane, Rank ranks, size_t 
       "alltoall:pairwise{}",
       part.job.trace.where(lane.rank, lane.site, lane.line), ranks, format_bytes(needed),
       format_bytes(memory_limit()),
-      part.job.cuts.merges_exchanges
+      part.job.cuts.merged != semantics::Merged::none
           ? ", or more ranks on a node"
           : ". A plain 'ti replay' with the flow model merges the messages between two nodes"));
 }

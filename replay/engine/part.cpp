@@ -6,7 +6,8 @@ namespace {
 semantics::Library library_for(const Job& job) {
   semantics::Library library = library_of(job.scenario);
   library.rounds = job.cuts.rounds;
-  library.merges_exchanges = job.cuts.merges_exchanges;
+  library.has_like_routes = !job.scenario.platform->uniform_route().empty();
+  library.merged = job.cuts.merged;
   return library;
 }
 
@@ -19,7 +20,7 @@ Part::Part(const Job& job, Rank first, Rank end)
       worth_prefetching(end - first > 1024),
       reporter(job.control.observer != nullptr ? std::make_unique<Reporter>(*job.control.observer, end)
                                                : nullptr),
-      repeats(job.cuts, first, end, job.trace.info().ranks),
+      repeats(job.cuts, first, end, job.trace.info().ranks, job.control.observer),
       feed(job, first, end, reporter.get(), repeats),
       lanes(first, end, reporter.get()),
       posts(reporter.get()),

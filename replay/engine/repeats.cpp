@@ -15,6 +15,8 @@ void Passage::merge(const Passage& other) {
   last_sample_end = std::max(last_sample_end, other.last_sample_end);
   first_exit = std::min(first_exit, other.first_exit);
   outlasted |= other.outlasted;
+  trials.add(other.trials);
+  samples.add(other.samples);
 }
 
 // Ranks whose paces differ at all drift apart, and may then meet on the links in another way. So a short
@@ -24,12 +26,19 @@ bool Passage::is_steady(Repeated what, Rank all_ranks) const {
   constexpr double long_window = 32;
   double bound = what == Repeated::steps ? 0.005 : 0.02;
   double proof = std::clamp(static_cast<double>(cut.window) / long_window, cut.ranks_meet ? 0.5 : 0, 1.0);
-  return ranks == all_ranks && !outlasted && last_entry <= first_trial && last_sample_end <= first_exit &&
-         longest - shortest <= longest * bound / 3 * proof * proof;
+  if (ranks != all_ranks || outlasted || last_entry > first_trial || last_sample_end > first_exit)
+    return false;
+  if (longest - shortest <= longest * bound / 3 * proof * proof) return true;
+  // In a collective, ranks gain and lose a few rounds on each other for good. The true pace lies between
+  // their mean, which what they share sets, and the slowest.
+  double mean = samples.seconds() / ranks;
+  return what == Repeated::rounds &&
+         std::abs(trials.seconds() / ranks - mean) <= mean * bound / 6 * proof * proof &&
+         longest - mean <= mean * bound * 2 / 3 && mean - shortest <= mean * bound;
 }
 
-Repeats::Repeats(const Cuts& cuts, Rank first, Rank end, Rank ranks)
-    : cuts_(cuts), first_(first), end_(end), ranks_(ranks) {}
+Repeats::Repeats(const Cuts& cuts, Rank first, Rank end, Rank ranks, Observer* observer)
+    : cuts_(cuts), first_(first), end_(end), ranks_(ranks), observer_(observer) {}
 
 Repeats::State& Repeats::state_of(Rank rank) {
   if (states_.empty()) states_.resize(end_ - first_);
@@ -49,8 +58,12 @@ void Repeats::pass(RankState& rank, Repeated what, LoopCut::Mark mark, const Cut
   Watch& watch = state.watches[static_cast<size_t>(what)];
   watch.clock[mark] = rank.clock;
   watch.time[mark] = rank.clock + state.skipped;
-  if (mark == LoopCut::sample) rank.weight *= static_cast<double>(1 + cut.copies);
+  if (mark == LoopCut::sample) {
+    rank.weight *= static_cast<double>(1 + cut.copies);
+    if (observer_ != nullptr) observer_->sample_began(rank.rank, cut.copies, rank.clock);
+  }
   if (mark == LoopCut::sample_end) {
+    if (observer_ != nullptr) observer_->sample_ended(rank.rank, cut.copies, rank.clock);
     rank.weight /= static_cast<double>(1 + cut.copies);
     state.spans.push_back({watch.clock[LoopCut::trial], rank.clock, what, watch.passed});
     std::vector<Passage>& passages = passages_[static_cast<size_t>(what)];
@@ -67,6 +80,8 @@ void Repeats::leave(Rank rank, Repeated what, const CutFacts& cut) {
   Passage& passage = passages_[static_cast<size_t>(what)][watch.passed++];
   passage.merge({1, cut, std::min(trial, sample), std::max(trial, sample), watch.clock[LoopCut::entry],
                  watch.clock[LoopCut::trial], watch.clock[LoopCut::sample_end], watch.clock[LoopCut::exit]});
+  passage.trials.add(trial);
+  passage.samples.add(sample);
   if (cuts_.stops_if_unsteady && passage.ranks == ranks_ && !passage.is_steady(what, ranks_))
     throw Unsteady{what};
 }

@@ -8,8 +8,9 @@
 #include <cmath>
 #include <vector>
 
+#include "replay/engine/exact_sum.h"
 #include "replay/engine/lane.h"
-#include "semantics/loop_cut.h"
+#include "semantics/lowering.h"
 
 namespace ti::engine {
 
@@ -34,6 +35,7 @@ struct Passage {
   double first_exit = INFINITY;
   // A transfer took all of a trial and its sample, and so would end among the copies.
   bool outlasted = false;
+  ExactSum trials, samples;
 
   void merge(const Passage& other);
   // Whether every rank went at one pace, all at the same time.
@@ -48,6 +50,9 @@ struct Unsteady {
   Repeated what;
 };
 
+// The same, for a merged nonblocking collective whose ranks send something else meanwhile.
+struct Overlapped {};
+
 // A mark among a rank's actions.
 struct StepMark {
   uint64_t action;  // It lies before this one.
@@ -59,14 +64,14 @@ struct StepMark {
 struct Cuts {
   std::vector<std::vector<StepMark>> steps;  // By rank, or empty.
   CutShape rounds;
-  bool merges_exchanges = false;
+  semantics::Merged merged = semantics::Merged::none;
   bool stops_if_unsteady = false;  // For a replay in one part.
 };
 
 class Repeats {
  public:
-  // For ranks `first` to `end` - 1 of `ranks`.
-  Repeats(const Cuts& cuts, Rank first, Rank end, Rank ranks);
+  // For ranks `first` to `end` - 1 of `ranks`. `observer` may be null.
+  Repeats(const Cuts& cuts, Rank first, Rank end, Rank ranks, Observer* observer);
 
   // Passes the marks before the rank's next action.
   void before_action(RankState& rank);
@@ -107,6 +112,7 @@ class Repeats {
   Rank first_;
   Rank end_;
   Rank ranks_;
+  Observer* observer_;
   std::vector<State> states_;
   Passages passages_;
 };

@@ -73,6 +73,23 @@ void Reporter::lane_ended(BackgroundLane& lane) {
   observer_.track_ended(lane.call.track);
 }
 
+void Reporter::sent_to_all(const RankState& rank, const Communicator& comm, const Exchange& sends) {
+  summarised_[rank.rank] = rank.action();
+  observer_.sent_to_all(rank.rank, comm, sends);
+}
+
+const Endpoint& Reporter::own_end(Post& post) {
+  return post.is(trait::is_send) ? message_of(post).sender : message_of(post).receiver;
+}
+
+void Reporter::exchanged(Post& post, const Endpoint& sender, const Endpoint& receiver, int64_t bytes) {
+  Message& message = message_of(post);
+  Endpoint own = own_end(post);
+  std::tie(message.sender, message.receiver, message.bytes) = std::tie(sender, receiver, bytes);
+  message.is_example = true;
+  if (own.rank == receiver.rank) observer_.delivered(timed_message(post), own.action, post.done);
+}
+
 // A message is large, so each post fills in only its own end, and the other when it matches.
 void Reporter::posted(const Lane& lane, Post& post) {
   const Action& action = actions_[lane.rank];
@@ -84,6 +101,7 @@ void Reporter::posted(const Lane& lane, Post& post) {
 
   message.traffic = traffic_of(post);
   message.comm = lane.background ? static_cast<const BackgroundLane&>(lane).comm : action.comm;
+  message.is_example = own.action == summarised_[lane.rank];
   message.tag = post.tag;
   message.bytes = post.bytes;
   // A send can end before it has matched.

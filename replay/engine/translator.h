@@ -93,8 +93,12 @@ class Translator : public Base {
   // NOLINTEND(modernize-use-override)
 
   void exchange(uint64_t context, const Communicator& comm, const Exchange& sends) {
+    summary(comm, sends);
     part_.exchanges[{context, lane_.rank}] = {&comm, sends};
     post(Op::exchange, {context, lane_.rank, 0, 0, Keep::call}, lane_.program.internal_traits);
+  }
+  void summary(const Communicator& comm, const Exchange& sends) {
+    if (part_.reporter != nullptr) part_.reporter->sent_to_all(part_.lanes.of(lane_.rank), comm, sends);
   }
   void expect_full_exchange(Rank ranks) const { refuse_if_too_dense(part_, lane_, ranks, ranks); }
 

@@ -26,17 +26,17 @@ class FlowModel : public Part {
   explicit FlowModel(const Job& job)
       : Part(job, 0, job.trace.info().ranks),
         network_(job.scenario),
-        exchanges_(*this, network_),
         cores_(job.nodes),
         streams_(*this, settings, lanes.end()),
-        progress_(settings, lanes) {}
+        progress_(settings, lanes),
+        exchanges_(*this, network_, progress_) {}
 
   void simulate() {
     for (uint32_t instant = 1;; ++instant) {
       if (instant % 256 == 0) feed.show_progress();
       run_lanes();
-      double next = std::min(
-          {network_.next_event(now_), timers_.earliest(), cores_.next_end(), exchanges_.next_wave()});
+      double next = std::min({network_.next_event(now_), timers_.earliest(), cores_.next_end(),
+                              std::max(now_, exchanges_.next_wave())});
       if (next == never && (let_other_threads_go_on(*this, now_) || grant_lock_regardless(*this, now_)))
         continue;
       if (next == never) break;
@@ -46,7 +46,7 @@ class FlowModel : public Part {
       double horizon = now_ + settings.precision;
       fire_events(horizon > now_ ? horizon : std::nextafter(now_, never));
     }
-    if (!timers_.empty() || !cores_.idle() || !network_.idle())
+    if (!timers_.empty() || !cores_.idle() || network_.under_way() != 0)
       throw InputError("the predicted time overflows; check the platform's speeds and the trace's amounts");
   }
 
@@ -55,6 +55,7 @@ class FlowModel : public Part {
   static double take_in(Lane& /*lane*/, Post& recv) { return recv.done; }
 
   TI_INLINE void carry(Post* post, const Protocols::Size& size) {
+    exchanges_.refuse_overlap(post->source);
     if (streams_.carries(post)) return streams_.matched(post, now_);
     post->latency += wait_to_connect(*post, *size.protocol);
     if (progress_.in_use() && !post->is(trait::eager | trait::one_sided))
@@ -270,6 +271,7 @@ class FlowModel : public Part {
   }
 
   void attend(Rank rank, bool stays) {
+    exchanges_.attend(rank, now_, stays);
     progress_.attend(rank, now_, stays, [&](const Progress::Stalled& stalled) {
       if (stalled.send != nullptr) return resume(stalled.send, rank);
       stalled.lane->activity = Activity::overhead;
@@ -334,10 +336,10 @@ class FlowModel : public Part {
   double now_ = 0;
   Rank expected_peer_ = 0;
   Network<Post*> network_;
-  Exchanges exchanges_;
   node::SharedCores<Lane*> cores_;
   Streams<FlowModel> streams_;
   Progress progress_;
+  Exchanges exchanges_;
   SendLoad send_load_;
   TimeHeap<Lane*> timers_;
   std::vector<Post*> ended_legs_;

@@ -58,7 +58,7 @@ class Network {
       sharing_.activate({&id, 1});
   }
 
-  bool idle() const { return under_way_ == 0; }
+  size_t under_way() const { return under_way_; }
 
   // Shares the links anew after what happened at `now`, and says when the next thing will.
   double next_event(double now) {

@@ -20,8 +20,10 @@ CutShape shape_of_steps(int failures) {
 CutShape shape_of_rounds(int failures, const Scenario& scenario) {
   const std::vector<HostId>& hosts = *scenario.host_of_rank;
   int64_t on_a_node = hosts.empty() ? 1 : std::ranges::count(hosts, hosts[0]);
-  int64_t scale = int64_t{1} << 2 * failures;
-  return {scale * (8 + on_a_node + on_a_node / 2), scale * 16, scale * (4 + on_a_node / 2)};
+  // A second attempt needs a longer window rather than a longer warm-up.
+  int64_t scale = int64_t{1} << 2 * std::max(failures - 1, 0);
+  return {scale * (8 + on_a_node + on_a_node / 2), failures == 0 ? 16 : scale * 128,
+          scale * (4 + on_a_node / 2)};
 }
 
 // A token bucket may take any number of steps to run dry.
@@ -41,11 +43,6 @@ bool has_fault(const Tally& tally) {
   return tally.failure != Tally::Failure::none || !tally.stuck.empty() || !tally.strays.empty();
 }
 
-RepeatedSteps steps_to_skip(const Trace& trace, const Scenario& scenario) {
-  if (!can_repeat(scenario.settings) || scenario.settings.jitter != 0) return {};
-  return find_repeated_steps(trace, scenario.options.compute);
-}
-
 // An attempt that fails costs all that it has not cut, so this is null unless it cuts half.
 std::unique_ptr<ShortenedTrace> shorten(const Trace& trace, const RepeatedSteps& steps, int failures) {
   if (steps.loops.empty()) return nullptr;
@@ -55,51 +52,51 @@ std::unique_ptr<ShortenedTrace> shorten(const Trace& trace, const RepeatedSteps&
 
 }  // namespace
 
-std::unique_ptr<ShortenedTrace> find_steady_steps(const Trace& trace, const Scenario& scenario,
-                                                  uint64_t least_actions, const RunOnce& run_once) {
-  RepeatedSteps steps = steps_to_skip(trace, scenario);
-  if (steps.actions < least_actions) return nullptr;
-  for (int failures = 0; std::unique_ptr<ShortenedTrace> shortened = shorten(trace, steps, failures);
-       ++failures) {
-    Warnings repeated_later;
-    Tally tally = run_once(*shortened, {.steps = shortened->marks()}, repeated_later);
-    if (has_fault(tally)) break;
-    if (!first_unsteady(tally, trace.info().ranks)) return shortened;
-  }
-  return nullptr;
+RepeatedSteps steps_to_skip(const Trace& trace, const Scenario& scenario) {
+  if (!can_repeat(scenario.settings) || scenario.settings.jitter != 0) return {};
+  return find_repeated_steps(trace, scenario.options.compute);
 }
 
-Tally run_skipping_repeats(const Trace& trace, const Scenario& scenario, bool merges_exchanges,
-                           Warnings& warnings, const RunOnce& run_once) {
-  if (!can_repeat(scenario.settings)) return run_once(trace, {}, warnings);
-  RepeatedSteps steps = steps_to_skip(trace, scenario);
-  for (std::array failures = {0, 0};;) {
+Tally Shortcuts::run(const Trace& whole, Warnings& warnings, const RunOnce& run_once) const {
+  Tally tally = run_once(shortened != nullptr ? *shortened : whole, cuts, warnings);
+  if (shortened != nullptr) tally.counts.actions += shortened->skipped_actions();
+  return tally;
+}
+
+Tally run_with_shortcuts(const Trace& trace, const Scenario& scenario, const RepeatedSteps& steps,
+                         semantics::Merged merged, Warnings& warnings, const RunOnce& run_once,
+                         Shortcuts& taken) {
+  for (std::array failures = {0, 0}; can_repeat(scenario.settings);) {
     auto failures_of = [&](Repeated what) -> int& { return failures[static_cast<size_t>(what)]; };
-    engine::Cuts cuts{.rounds = shape_of_rounds(failures_of(Repeated::rounds), scenario),
-                      .merges_exchanges = merges_exchanges,
-                      .stops_if_unsteady = scenario.options.model == Model::flow};
-    std::unique_ptr<ShortenedTrace> shortened = shorten(trace, steps, failures_of(Repeated::steps));
-    bool cuts_steps = shortened != nullptr;
-    if (cuts_steps) cuts.steps = shortened->marks();
+    Shortcuts attempt{shorten(trace, steps, failures_of(Repeated::steps)),
+                      {.rounds = shape_of_rounds(failures_of(Repeated::rounds), scenario),
+                       .merged = merged,
+                       .stops_if_unsteady = scenario.options.model == Model::flow}};
+    if (attempt.shortened != nullptr) attempt.cuts.steps = attempt.shortened->marks();
     Warnings own;
     Tally tally;
     try {
-      tally = run_once(cuts_steps ? *shortened : trace, cuts, own);
+      tally = attempt.run(trace, own, run_once);
     } catch (const engine::Unsteady& unsteady) {
       ++failures_of(unsteady.what);
       continue;
+    } catch (const engine::Overlapped&) {
+      merged = semantics::Merged::blocking;
+      continue;
     }
     // Only the whole trace can say whether the fault is the program's.
-    if (has_fault(tally) && (cuts_steps || tally.counts.simulated_messages < tally.counts.messages))
-      return run_once(trace, {}, warnings);
+    if (has_fault(tally) &&
+        (attempt.shortened != nullptr || tally.counts.simulated_messages < tally.counts.messages))
+      break;
     if (std::optional<Repeated> what = first_unsteady(tally, trace.info().ranks)) {
       ++failures_of(*what);
       continue;
     }
     for (const auto& [message, entry] : own.entries()) warnings.add(message, entry);
-    if (cuts_steps) tally.counts.actions += shortened->skipped_actions();
+    taken = std::move(attempt);
     return tally;
   }
+  return run_once(trace, {}, warnings);
 }
 
 }  // namespace ti::shortcuts

@@ -12,11 +12,19 @@ namespace ti::shortcuts {
 
 using RunOnce = std::function<engine::Tally(const Trace&, const engine::Cuts&, Warnings&)>;
 
-engine::Tally run_skipping_repeats(const Trace& trace, const Scenario& scenario, bool merges_exchanges,
-                                   Warnings& warnings, const RunOnce& run_once);
+// Those of one attempt.
+struct Shortcuts {
+  std::unique_ptr<ShortenedTrace> shortened;  // Null unless steps are cut.
+  engine::Cuts cuts;
 
-// The attempt that holds with no shortcut but skipped steps. Null if none does, or for fewer actions.
-std::unique_ptr<ShortenedTrace> find_steady_steps(const Trace& trace, const Scenario& scenario,
-                                                  uint64_t least_actions, const RunOnce& run_once);
+  engine::Tally run(const Trace& whole, Warnings& warnings, const RunOnce& run_once) const;
+};
+
+// `taken` gets those of the attempt that holds.
+engine::Tally run_with_shortcuts(const Trace& trace, const Scenario& scenario, const RepeatedSteps& steps,
+                                 semantics::Merged merged, Warnings& warnings, const RunOnce& run_once,
+                                 Shortcuts& taken);
+
+RepeatedSteps steps_to_skip(const Trace& trace, const Scenario& scenario);
 
 }  // namespace ti::shortcuts

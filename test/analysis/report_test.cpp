@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "analysis/main_phase.h"
 #include "analysis/report/comparison.h"
@@ -217,7 +218,7 @@ void for_skipping_runs(Check check, std::optional<double> focus = {}) {
     ReportOptions asked{.studies = false,
                         .has_views = true,
                         .focus = {.time = focus, .most_events = 1 << 20},
-                        .least_actions_to_skip = 0};
+                        .least_events_to_skip = 0};
     Study quick(trace, options, asked);
     options.exact = true;
     Study exact(trace, options, asked);
@@ -312,6 +313,66 @@ TEST(Report, NamesALateReceiver) {
   EXPECT_EQ(wait.kind, WaitKind::late_receiver);
   EXPECT_EQ(std::tuple(wait.where.line, wait.cause.rank, wait.cause.where.line), std::tuple(11, 1, 20));
   EXPECT_NEAR(study.run.path.costs.bandwidth, 1e-3, 1e-6);
+}
+
+TEST(ReportOfDenseCollectives, HasTheSumsOfTheExactOne) {
+  for (auto [kind, algorithm, steps, lateness] :
+       {std::tuple{Collective::alltoall, "alltoall:linear", 3, 1e-3},
+        {Collective::alltoall, "alltoall:linear", 3, 0.0},
+        {Collective::alltoall, "alltoall:exchange", 1, 1e-6},
+        {Collective::allgather, "allgather:ring", 12, 1e-6}}) {
+    SCOPED_TRACE(algorithm);
+    constexpr Rank ranks = 128;
+    MemoryTrace trace(ranks);
+    for (Rank rank = 0; rank < ranks; ++rank)
+      for (int step = 0; step < steps; ++step)
+        program(trace, rank,
+                {compute(rank == 70 ? 1e-4 + lateness : 1e-4), at(5, collective(kind, 1 << 17)),
+                 at(6, collective(Collective::barrier, 0))});
+    ScenarioOptions options{.profile = "mpich", .algorithms = {algorithm}, .ranks_per_node = 2};
+    ReportOptions asked{.studies = false, .has_views = true, .least_events_to_skip = 0};
+    Study quick(trace, options, asked);
+    EXPECT_EQ(quick.time, predict(trace, options).simulated_time);
+    options.exact = true;
+    Study exact(trace, options, {.studies = false});
+    ASSERT_LT(quick.run.prediction.simulated_messages, exact.run.prediction.simulated_messages * 2 / 3);
+    EXPECT_EQ(
+        std::ranges::any_of(quick.run.folds.all, [](const Fold& fold) { return !fold.inner.all.empty(); }),
+        steps > 10);
+
+    double near = 0.02 * exact.time;
+    EXPECT_NEAR(quick.time, exact.time, near);
+    EXPECT_NEAR(quick.run.path.costs.total(), quick.time, 1e-12);
+    EXPECT_NEAR(quick.run.ranks[quick.run.prediction.last_rank].end, quick.time, 1e-12);
+    EXPECT_EQ(quick.run.traffic.messages, exact.run.traffic.messages);
+    EXPECT_EQ(quick.run.traffic.bytes, exact.run.traffic.bytes);
+    EXPECT_NEAR(quick.report.efficiencies.transfer.value(), exact.report.efficiencies.transfer.value(), 0.02);
+    for (const LineChange& line : compare(exact.run, quick.run).lines) {
+      EXPECT_EQ(line.after.value().calls, line.before.value().calls);
+      EXPECT_NEAR(line.total_change(), 0, near);
+    }
+    for (const RankTime& rank : quick.run.ranks) EXPECT_NEAR(total_of(rank.split), rank.end, 1e-12);
+    if (lateness > 1e-4) {
+      EXPECT_EQ(quick.run.waits.at(0).cause.rank, 70);
+    }
+
+    const Timeline& timeline = quick.report.views->timeline;
+    double drawn = std::accumulate(timeline.overview.begin(),
+                                   timeline.overview.begin() + std::ssize(timeline.overview) / ranks, 0.0);
+    EXPECT_NEAR(drawn / 255 * timeline.bin_seconds, quick.run.ranks[0].end, near);
+  }
+}
+
+TEST(Folds, OfRoundsCountAgainInEachCopyOfTheirStep) {
+  // The step takes 4 s by the clock, and 4 + 9 in the run.
+  Folds folds{{{10, 14, 2, {{{11, 12, 9}}}}}};
+  EXPECT_EQ(folds.offset_at(13), 9);
+  EXPECT_EQ(folds.offset_at(15), 3 * 13 - 4);
+  EXPECT_EQ(folds.times(11, 12), 30);
+  EXPECT_EQ(folds.times(10, 14) * 4, 3 * 13);
+  EXPECT_EQ(folds.stretch_at(23.5).offset, 13);
+  EXPECT_EQ(folds.stretch_at(35.5).offset, 13 + 9);
+  EXPECT_EQ(folds.stretch_at(50).offset, 35);
 }
 
 TEST(Report, NamesTheLastRankToEnterACollective) {

@@ -62,6 +62,17 @@ ScenarioOptions random_cluster(std::mt19937& random) {
   return options;
 }
 
+Prediction expect_merged_near_exact(const Trace& trace, ScenarioOptions options) {
+  Prediction quick = predict(trace, options);
+  options.exact = true;
+  Prediction exact = predict(trace, options);
+  double bound = 0.02 * exact.simulated_time;
+  EXPECT_NEAR(quick.simulated_time, exact.simulated_time, bound);
+  EXPECT_NEAR(quick.mean.transfer + quick.mean.waiting, exact.mean.transfer + exact.mean.waiting, bound);
+  EXPECT_EQ(quick.messages, exact.messages);
+  return quick;
+}
+
 TEST(MergedExchanges, StayWithinTwoPercent) {
   constexpr Rank ranks = 66;
   std::vector<Rank> members(ranks);
@@ -72,16 +83,77 @@ TEST(MergedExchanges, StayWithinTwoPercent) {
     std::mt19937 random(seed);
     MemoryTrace trace(ranks + 2);
     add_random_exchange(trace, group, random);
-    ScenarioOptions options = random_cluster(random);
-    Prediction quick = predict(trace, options);
-    options.exact = true;
-    Prediction exact = predict(trace, options);
-    double bound = 0.02 * exact.simulated_time;
-    EXPECT_NEAR(quick.simulated_time, exact.simulated_time, bound);
-    EXPECT_NEAR(quick.mean.transfer + quick.mean.waiting, exact.mean.transfer + exact.mean.waiting, bound);
-    EXPECT_EQ(quick.messages, exact.messages);
-    EXPECT_LE(quick.simulated_messages, 2);
+    EXPECT_LE(expect_merged_near_exact(trace, random_cluster(random)).simulated_messages, 2);
   }
+}
+
+TEST(MergedExchanges, OverlapOnlyAsFarAsProgressLetsThem) {
+  for (int seed = 0; seed < 10; ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937 random(seed);
+    MemoryTrace trace(64);
+    int64_t bytes = int64_t{256} << seed;
+    double wire = 1e-7 * static_cast<double>(bytes);
+    for (Rank rank = 0; rank < 64; ++rank) {
+      auto some = [&] { return compute(wire * static_cast<double>(10 + random() % 50) / 100); };
+      program(trace, rank,
+              {compute(1e-7 * static_cast<double>(random() % 50)),
+               immediate(collective(Collective::alltoall, bytes), 0), some()});
+      if (seed % 2 == 1) trace.add(rank, {.kind = Kind::poll, .polls = seed % 4});
+      program(trace, rank, {some(), wait(0)});
+    }
+    EXPECT_EQ(expect_merged_near_exact(trace, random_cluster(random)).simulated_messages, 0);
+  }
+}
+
+TEST(MergedExchanges, AreNotMergedUnderAMessageThatWouldQueueBehindThem) {
+  MemoryTrace trace(64);
+  for (Rank rank = 0; rank < 64; ++rank)
+    program(trace, rank,
+            {immediate(collective(Collective::alltoall, 8192), 0), compute(1e-4), send((rank + 9) % 64, 8),
+             recv((rank + 55) % 64, 8), compute(1e-2), wait(0)});
+  Prediction quick = expect_merged_near_exact(trace, {.profile = "openmpi", .ranks_per_node = 8});
+  EXPECT_EQ(quick.simulated_messages, quick.messages);
+}
+
+// The same transpose five times, of which the third and fourth differ in one way each.
+TEST(MergedExchanges, FollowAPrecedentOnlyInLikeSurroundings) {
+  constexpr int64_t bytes = 32768;
+  enum Difference : uint8_t { none, late_rank, other_size, other_traffic, differences };
+  for (uint8_t difference = none; difference < differences; ++difference) {
+    SCOPED_TRACE(int{difference});
+    std::mt19937 random(1);
+    MemoryTrace trace(64);
+    for (int step = 0; step < 5; ++step) {
+      uint8_t now = step == 2 || step == 3 ? difference : uint8_t{none};
+      if (now == late_rank) trace.add(step, compute(1e-3));
+      if (now == other_traffic) {
+        trace.add(0, immediate(send(63, 1000 * bytes), 0));
+        trace.add(63, immediate(recv(0, 1000 * bytes), 0));
+      }
+      for (Rank rank = 0; rank < 64; ++rank)
+        program(trace, rank,
+                {compute(1e-8 * static_cast<double>(random() % 100)),
+                 collective(Collective::alltoall, now == other_size ? 2 * bytes : bytes),
+                 {.kind = Kind::wait_all}});
+    }
+    expect_merged_near_exact(trace,
+                             {.profile = "openmpi", .algorithms = {"alltoall:linear"}, .ranks_per_node = 8});
+  }
+}
+
+TEST(MergedExchanges, TakeAsLongAsTheirPrecedent) {
+  MemoryTrace trace(64);
+  for (Rank rank = 0; rank < 64; ++rank)
+    for (int32_t step = 0; step < 3; ++step)
+      program(trace, rank,
+              {collective(Collective::barrier, 0),
+               {.kind = Kind::phase, .level = step},
+               compute(rank == 7 ? step * 1e-6 : 0),
+               collective(Collective::alltoall, 1 << 17),
+               {.kind = Kind::phase, .level = 9}});
+  Prediction prediction = predict(trace, {.profile = "openmpi", .ranks_per_node = 1});
+  EXPECT_NEAR(prediction.phases.at(2), prediction.phases.at(1), 1e-12);
 }
 
 TEST(MergedExchanges, WaitForALateRank) {

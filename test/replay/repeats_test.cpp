@@ -170,5 +170,17 @@ TEST(RepeatedRounds, StayWithinTwoPercent) {
   EXPECT_GE(shortened, 2);
 }
 
+TEST(RepeatedRounds, OfAPairwiseExchangeAreCutOnlyWhereAllRoutesAreAlike) {
+  MemoryTrace trace(128);
+  for (Rank rank = 0; rank < 128; ++rank)
+    program(trace, rank, {compute(1e-8 * (rank * 37 % 100)), collective(Collective::alltoall, 1 << 16)});
+  for (const char* algorithm : {"alltoall:pairwise", "alltoall:exchange"}) {
+    ScenarioOptions options{.profile = "mpich", .algorithms = {algorithm}, .ranks_per_node = 2};
+    EXPECT_TRUE(expect_near_exact(trace, options, 0.02)) << algorithm;
+    options.topology = Topology::torus;
+    EXPECT_FALSE(expect_near_exact(trace, options, 0.02)) << algorithm;
+  }
+}
+
 }  // namespace
 }  // namespace ti
