@@ -85,9 +85,12 @@ int measure_path(const char* path, const Pair* pair, double seconds) {
   int count = list_cells(sizes, size_count, eager_limit, cells);
   // On a slow link, a socket's buffer holds more than any of those sizes.
   int largest = sizes[size_count - 1];
-  double beyond =
-      fmin(largest * seconds / 50 / agreed(pair, ping_pong(pair, largest, 1)), largest_message / 2.0);
+  double rate = largest / agreed(pair, ping_pong(pair, largest, 1));
+  double beyond = fmin(rate * seconds / 50, largest_message / 2.0);
   if (beyond > largest) cells[count++] = (Cell){"after-send", after_send, (int)beyond};
+  // Within the time for which TCP holds back an acknowledgement.
+  cells[count++] = (Cell){"receiver-leaves", receiver_leaves,
+                          (int)fmin(fmax(rate * 0.035, 1 << 17), largest_message / 2.0)};
   for (int i = 0; i < count; ++i)
     cells[i].repetitions = repetitions_for(pair, &cells[i], 0.7 * seconds / (count * rounds));
 

@@ -173,20 +173,31 @@ double after_send(const Pair* pair, int bytes, int repetitions) {
   return total / repetitions;
 }
 
-double receiver_away(const Pair* pair, int bytes, int repetitions) {
-  double pause = 3 * round_trips(pair, bytes, 0, 1);
+static double receive_after_rest(const Pair* pair, int bytes, int repetitions, int lets_it_start) {
+  double pause = (lets_it_start ? 1 : 3) * round_trips(pair, bytes, 0, 1);
   if (!pair->leads) return echo(pair, 0, bytes, repetitions);
   double total = 0;
   for (int i = 0; i < repetitions; ++i) {
     MPI_Request request;
+    if (lets_it_start) {
+      send_data(pair, 0);
+      MPI_Probe(pair->peer, data_tag, pair->comm, MPI_STATUS_IGNORE);
+    }
     MPI_Irecv(pair->buffer, bytes, MPI_BYTE, pair->peer, data_tag, pair->comm, &request);
-    send_data(pair, 0);
+    if (!lets_it_start) send_data(pair, 0);
     rest(pause);
     double start = MPI_Wtime();
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     total += MPI_Wtime() - start;
   }
   return total / repetitions;
+}
+
+double receiver_away(const Pair* pair, int bytes, int repetitions) {
+  return receive_after_rest(pair, bytes, repetitions, 0);
+}
+double receiver_leaves(const Pair* pair, int bytes, int repetitions) {
+  return receive_after_rest(pair, bytes, repetitions, 1);
 }
 
 // A send may end before its message does, so the receiver answers.

@@ -38,6 +38,8 @@ double interrupted(const Pair* pair, int bytes, int repetitions);
 // What is left of a message's time when its receiver, or its sender, comes back to MPI after a long rest.
 double receiver_away(const Pair* pair, int bytes, int repetitions);
 double sender_away(const Pair* pair, int bytes, int repetitions);
+// The same for a receiver that lets the message start, and then rests for as long as it takes.
+double receiver_leaves(const Pair* pair, int bytes, int repetitions);
 // What is left of a message's time when its MPI_Send returns.
 double after_send(const Pair* pair, int bytes, int repetitions);
 int train_length(int bytes);

@@ -13,7 +13,14 @@ enum class Delivery : uint8_t {
   eager,       // The send is complete once posted, and the message leaves at once.
   buffered,    // The send is complete once posted, but the message waits for its receive.
   rendezvous,  // The message waits for its receive, and the send for the message to arrive.
+  streamed,    // The message leaves at once, and the send is complete when all of it is in a stream's buffer.
 };
+
+// What a byte stream carries without the help of its ranks.
+inline double bytes_that_go_alone(const Protocol& protocol) {
+  return protocol.receive_window > 0 ? std::min(protocol.receive_window, protocol.send_buffer)
+                                     : protocol.send_buffer;
+}
 
 inline Delivery delivery_of(const Protocol& protocol, int64_t bytes, SendMode mode, bool blocking) {
   if (bytes >= protocol.isend_eager_below && !blocking)
@@ -21,7 +28,10 @@ inline Delivery delivery_of(const Protocol& protocol, int64_t bytes, SendMode mo
   bool returns =
       mode == SendMode::buffered || (bytes < protocol.detached_below && mode != SendMode::synchronous);
   if (!returns) return Delivery::rendezvous;
-  return bytes < protocol.eager_below ? Delivery::eager : Delivery::buffered;
+  if (bytes >= protocol.eager_below) return Delivery::buffered;
+  bool streams = protocol.send_buffer > 0 && mode != SendMode::buffered &&
+                 static_cast<double>(bytes) > bytes_that_go_alone(protocol);
+  return streams ? Delivery::streamed : Delivery::eager;
 }
 
 // Whether a message that waits for its receive learns of it by a request and an answer.

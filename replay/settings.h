@@ -77,6 +77,7 @@ struct Protocol {
   double burst = 0;
   // If not 0, messages go through a byte stream that takes this much from a sender at once, as TCP does.
   double send_buffer = 0;
+  double receive_window = 0;  // If not 0, what a new stream carries before its receiver has to read.
   // A rank's eager messages and streams leave in single file, even to different ranks.
   bool one_queue = false;
   double send_load = 0;  // The share of its core that a rank loses while its messages are on the wire.

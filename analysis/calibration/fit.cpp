@@ -193,6 +193,14 @@ double send_buffer(const PathMeasurements& path, double bandwidth) {
   return median(shares) < early_share ? most : 0;
 }
 
+// What came of a message while its receiver was away, if that was clearly not all.
+double receive_window(const PathMeasurements& path, double bandwidth) {
+  if (path.receiver_leaves.empty()) return 0;
+  const auto& [bytes, left] = *path.receiver_leaves.begin();
+  double share = 1 - left.seconds() * bandwidth / static_cast<double>(bytes);
+  return share > 0.8 ? 0 : std::max(share * static_cast<double>(bytes), double{long_message});
+}
+
 double send_load(const PathMeasurements& path, double bandwidth) {
   std::vector<double> shares;
   for (const auto& [bytes, lost] : path.interrupted)
@@ -248,6 +256,7 @@ PathFit fit_path(PathMeasurements path, bool one_machine) {
   fit.protocol = bucket > 0 ? protocol_of_shaped_link(path, capacity, splits[0], bucket) : fit.for_simgrid;
   fit.protocol.send_tail = send_tail(path, fit.protocol);
   fit.protocol.send_buffer = send_buffer(path, capacity.bandwidth);
+  if (fit.protocol.send_buffer > 0) fit.protocol.receive_window = receive_window(path, capacity.bandwidth);
   fit.protocol.send_load = send_load(path, capacity.bandwidth);
   fit.protocol.one_queue = has_one_queue(path, capacity.bandwidth);
   fit.driver = driver_of(path);

@@ -24,6 +24,7 @@ const std::map<std::string_view, Curve PathMeasurements::*> curves = {
     {"answered", &PathMeasurements::answered},
     {"answered-after-rest", &PathMeasurements::answered_after_rest},
     {"interrupted", &PathMeasurements::interrupted},
+    {"receiver-leaves", &PathMeasurements::receiver_leaves},
     {"after-send", &PathMeasurements::after_send},
     {"receiver-away", &PathMeasurements::receiver_away},
     {"sender-away", &PathMeasurements::sender_away},

@@ -42,6 +42,7 @@ struct PathMeasurements {
   Curve interrupted;
   Curve after_send;
   Curve receiver_away;
+  Curve receiver_leaves;
   Curve sender_away;
   Curve crowd;
   Curve rotation;

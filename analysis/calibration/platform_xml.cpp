@@ -39,6 +39,7 @@ std::string extra_props(const std::string& prefix, const Protocol& protocol) {
          prop(prefix + "send-tail", duration(protocol.send_tail)) +
          prop(prefix + "burst", fmt::format("{:.0f}", protocol.burst)) +
          prop(prefix + "send-buffer", fmt::format("{:.0f}", protocol.send_buffer)) +
+         prop(prefix + "receive-window", fmt::format("{:.0f}", protocol.receive_window)) +
          prop(prefix + "send-load", fmt::format("{:.3g}", protocol.send_load)) +
          prop(prefix + "one-queue", protocol.one_queue ? "yes" : "no");
 }

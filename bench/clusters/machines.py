@@ -15,6 +15,7 @@ class Case:
     ranks: int
     size: int  # In bytes: the vector of a reduction, else one rank's block.
     algorithm: str = ""  # Empty for the profile's choice.
+    campaign: str = dataclasses.field(default="", compare=False)  # Where a machine has several.
 
 
 @dataclasses.dataclass
@@ -78,12 +79,14 @@ def archer2(data: pathlib.Path) -> Machine:
     """Its three campaigns each count, and all are predicted from the point-to-point files of 2020."""
     folder = data / "archer2"
     points = []
-    for pattern, column in (("gpl-2020/imb/*", 4), ("cc0-2022/osu/OFI/*", 1), ("cc0-2022/osu/UCX/*", 1)):
+    for campaign, pattern, column in ((" 2020", "gpl-2020/imb/*", 4), (" 2022, OFI", "cc0-2022/osu/OFI/*", 1),
+                                      (" 2022, UCX", "cc0-2022/osu/UCX/*", 1)):
         runs = []
         for path in sorted(folder.glob(pattern)):
             if name := re.match(r"(?:imb|osu)_(allreduce|allgather|alltoall)_(\d+)nodes", path.name.lower()):
                 ranks = 128 * int(name[2])
-                runs += [(Case(name[1], ranks, size), seconds) for size, seconds in rows(path, column).items()]
+                runs += [(Case(name[1], ranks, size, campaign=campaign), seconds)
+                         for size, seconds in rows(path, column).items()]
         points += medians(runs)
     tables = files(folder / "gpl-2020", "imb-pingpong/IMB_*.out", "imb/IMB_Sendrecv_*.out")
     return Machine("ARCHER2", ["--from", *tables, "--cores", "128", "--cards", "2", "--transport", "ofi"],

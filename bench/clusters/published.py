@@ -65,7 +65,7 @@ def judge(machine: Machine, ti: str, scratch: pathlib.Path, extra: list[str]) ->
         return float(answer["simulated_time"] if machine.slowest_rank
                      else answer["compute"] + answer["transfer"] + answer["waiting"])
 
-    return [Result(machine.name, case, seconds, predict(case)) for case, seconds in machine.points]
+    return [Result(machine.name + case.campaign, case, seconds, predict(case)) for case, seconds in machine.points]
 
 
 def median_error(results: list[Result]) -> float:

@@ -302,6 +302,7 @@ void add_own_keys(std::vector<Key>& keys) {
   add_protocol_key(keys, "envelope", &Protocol::envelope, parse_size);
   add_protocol_key(keys, "burst", &Protocol::burst, parse_bytes);
   add_protocol_key(keys, "send-buffer", &Protocol::send_buffer, parse_bytes);
+  add_protocol_key(keys, "receive-window", &Protocol::receive_window, parse_bytes);
   add_protocol_key(keys, "send-load", &Protocol::send_load, parse_share);
   add_protocol_key(keys, "one-queue", &Protocol::one_queue, parse_switch);
   add_protocol_key(keys, "send-tail", &Protocol::send_tail, parse_seconds);

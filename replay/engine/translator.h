@@ -51,6 +51,7 @@ class Translator : public Base {
       Delivery delivery = delivery_of(protocol, message.bytes, message.mode, message.keep == Keep::awaited);
       traits |= delivery == Delivery::eager      ? trait::eager
                 : delivery == Delivery::buffered ? trait::buffered
+                : delivery == Delivery::streamed ? trait::streamed
                                                  : 0;
       if (protocols.has_overheads())
         spend(Op::overhead,

@@ -36,7 +36,7 @@ class FlowModel : public Part {
       if (instant % 256 == 0) feed.show_progress();
       run_lanes();
       double next = std::min({network_.next_event(now_), timers_.earliest(), cores_.next_end(),
-                              std::max(now_, exchanges_.next_wave())});
+                              streams_.next_timeout(), std::max(now_, exchanges_.next_wave())});
       if (next == never && (let_other_threads_go_on(*this, now_) || grant_lock_regardless(*this, now_)))
         continue;
       if (next == never) break;
@@ -189,6 +189,7 @@ class FlowModel : public Part {
     if (std::span<const FlowId> ended = network_.finish(horizon); !ended.empty()) end_flows(ended);
     network_.activate(horizon);
     if (exchanges_.next_wave() < horizon) exchanges_.launch(now_, horizon);
+    if (streams_.next_timeout() < horizon) streams_.time_out(horizon);
     if (timers_.earliest() < horizon) {
       for (; timers_.earliest() < horizon; timers_.remove(0)) posts.runnable.push_back(timers_.top().item);
       if (!timers_.empty() && worth_prefetching) expect_timers();
@@ -234,10 +235,15 @@ class FlowModel : public Part {
 
   // Progress.
 
-  // False if the send has stalled until the rank attends. A rank with other threads may do so at any time.
+  // A rank with other threads may attend at any time.
+  bool attends(Rank rank, const Post& send) const {
+    Driver least = rank == send.destination ? Driver::receiver : Driver::both_ranks;
+    return protocol_of(send).driver < least || has_threads || progress_.attends(rank);
+  }
+
+  // False if the send has stalled until the rank attends.
   bool is_attended_by(Rank rank, Post* send, double not_before) {
-    Driver least = rank == send->destination ? Driver::receiver : Driver::both_ranks;
-    if (protocol_of(*send).driver < least || has_threads || progress_.attends(rank)) return true;
+    if (attends(rank, *send)) return true;
     progress_.stall(rank, {send, nullptr, not_before});
     return false;
   }
@@ -272,6 +278,7 @@ class FlowModel : public Part {
 
   void attend(Rank rank, bool stays) {
     exchanges_.attend(rank, now_, stays);
+    if (streams_.in_use()) streams_.read(rank);
     progress_.attend(rank, now_, stays, [&](const Progress::Stalled& stalled) {
       if (stalled.send != nullptr) return resume(stalled.send, rank);
       stalled.lane->activity = Activity::overhead;
@@ -293,8 +300,10 @@ class FlowModel : public Part {
 
   void begin_stream(Post* send) {
     const Protocol& protocol = protocol_of(*send);
-    if (protocol.send_buffer <= 0 || !has_handshake(protocol, send->bytes)) return;
-    streams_.request(send, crossings_of(*send), wait_to_connect(*send, protocol));
+    if (send->is(trait::streamed))
+      streams_.push(send, crossings_of(*send), wait_to_connect(*send, protocol), now_);
+    else if (protocol.send_buffer > 0 && has_handshake(protocol, send->bytes))
+      streams_.request(send, crossings_of(*send), wait_to_connect(*send, protocol));
   }
 
   double wait_to_connect(const Post& post, const Protocol& protocol) {

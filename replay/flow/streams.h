@@ -6,10 +6,16 @@
 // only while it is blocked. One that has read it answers in the receive call, ahead of its own request; the
 // peer then starts its data before it answers in turn.
 //
-// The data goes in pieces of the buffer's size, and the send is complete once the last is in the buffer.
+// The data goes in pieces of the buffer's size, and the send is complete once the last is in the buffer. A
+// long eager message is *pushed*: it is such data with no request.
+//
+// While a receiver does not read, TCP holds back its acknowledgements, so only a *window* of the data gets
+// through. The rest waits for the receiver, or for the acknowledgement's timer. Each such stall widens that
+// connection's window.
 #pragma once
 
 #include <cmath>
+#include <deque>
 #include <unordered_map>
 #include <vector>
 
@@ -38,9 +44,24 @@ class Streams {
     model_.launch(send, {send->source, send->destination}, signal_bytes, wait + crossings.signal);
   }
 
-  void matched(Post* send, double now) {
+  // For a message that needs no answer. If the buffer has no room, it waits for what is ahead, and then for
+  // its sender.
+  void push(Post* send, const Crossings& crossings, double wait, double now) {
     send->ready = now;
+    Stream& stream = streams_[send] = {.leg = Leg::answer, .crossings = {.data = wait + crossings.eager}};
+    Connection& connection = connection_of(send);
+    bool has_room =
+        connection.buffered + static_cast<double>(send->bytes) <= model_.protocol_of(*send).send_buffer;
+    if (connection.latest == nullptr || (has_room && streams_.at(connection.latest).leg == Leg::data))
+      return begin_data(send, stream, now);
+    streams_.at(std::exchange(connection.latest, send)).behind = send;
+  }
+
+  void matched(Post* send, double now) {
     const Stream& stream = streams_.at(send);
+    if (stream.leg == Leg::arrived) return deliver(send);
+    if (send->is(engine::trait::streamed)) return;
+    send->ready = now;
     if (stream.leg != Leg::asked) return;
     Receiver& receiver = receivers_[send->destination];
     receiver.last_blocked >= stream.asked_at ? answer(send) : receiver.unread.push_back(send);
@@ -48,7 +69,14 @@ class Streams {
 
   void flow_ended(Post* send, const engine::Lane& receiver, double now) {
     Stream& stream = streams_.at(send);
-    if (stream.leg == Leg::data && stream.pieces == 0) return deliver(send, now);
+    if (stream.held_bytes > 0) {
+      if (model_.attends(send->destination, *send)) return release(send, stream);
+      receivers_[send->destination].stalled.push_back(send);
+      stream.timeout = now + acknowledgement_delay;
+      timeouts_.emplace_back(stream.timeout, send);
+      return;
+    }
+    if (stream.leg == Leg::data && stream.pieces == 0) return arrive(send, now);
     if (stream.leg != Leg::request) {
       if (model_.is_attended_by(send->source, send, now)) go_on(send, now);
       return;
@@ -67,6 +95,22 @@ class Streams {
     stream.leg == Leg::answer ? begin_data(send, stream, now) : send_piece(send, stream, 0, now);
   }
 
+  // The rank looks at the network.
+  void read(Rank rank) {
+    for (Post* send : std::exchange(receivers_[rank].stalled, {})) widen_and_release(send);
+  }
+
+  double next_timeout() const { return timeouts_.empty() ? engine::never : timeouts_.front().first; }
+  void time_out(double horizon) {
+    for (; next_timeout() < horizon; timeouts_.pop_front()) {
+      auto [time, send] = timeouts_.front();
+      if (auto found = streams_.find(send); found == streams_.end() || found->second.timeout != time)
+        continue;
+      std::erase(receivers_[send->destination].stalled, send);
+      widen_and_release(send);
+    }
+  }
+
   void woke(Rank rank, double now) { receivers_[rank].last_blocked = now; }
 
   // The rank blocks, computes or ends.
@@ -79,9 +123,11 @@ class Streams {
   // The calibrated latency holds their time on the wire; as flows they only keep their place in the file.
   static constexpr double signal_bytes = 1e-6;
   static constexpr double most_pieces = 64;
-  static constexpr double window_bytes = 15000;  // TCP starts with ten packets.
+  static constexpr double ten_packets = 15000;           // TCP's first window.
+  static constexpr double acknowledgement_delay = 0.04;  // Linux's least.
+  static constexpr double widening = 1.25;               // As measured on Linux.
 
-  enum class Leg : uint8_t { request, asked, answer, data };
+  enum class Leg : uint8_t { request, asked, answer, data, arrived };
 
   struct Stream {
     Leg leg = Leg::request;
@@ -90,12 +136,26 @@ class Streams {
     Crossings crossings;
     double wait = 0;
     double asked_at = 0;
+    double unread_bytes = 0;  // Sent while the receiver was away.
+    double held_bytes = 0;    // Of the piece at hand, beyond the window.
+    double timeout = 0;
+    double latency = 0;  // These two are for its receive, as in Message.
+    double wire = 0;
     std::vector<Post*> answers_behind;  // Sends in the other direction.
+    Post* behind = nullptr;             // A pushed one, that waits for room.
+  };
+
+  // In one direction.
+  struct Connection {
+    const Post* latest = nullptr;  // Whose data is under way, or waits for room.
+    double buffered = 0;           // The bytes of all that are under way.
+    double window = 0;
   };
 
   struct Receiver {
     double last_blocked = -1;
     std::vector<Post*> unread;  // Matched requests that it has yet to answer.
+    std::vector<Post*> stalled;
   };
 
   // A request right behind a message's last bytes is read with them.
@@ -110,8 +170,9 @@ class Streams {
     stream.leg = Leg::answer;
     Way back{send->destination, send->source};
     // The library has queued all of that message, and not only what the buffer holds.
-    if (auto ahead = latest_data_.find(pair_of(back)); ahead != latest_data_.end())
-      return streams_.at(ahead->second).answers_behind.push_back(send);
+    if (auto found = connections_.find(pair_of(back));
+        found != connections_.end() && found->second.latest != nullptr)
+      return streams_.at(found->second.latest).answers_behind.push_back(send);
     model_.launch(send, back, signal_bytes, stream.crossings.signal);
   }
 
@@ -120,41 +181,85 @@ class Streams {
   double blurred(double bytes) {
     if (model_.settings.jitter == 0) return bytes;
     uint64_t bits = random_bits(model_.job.scenario.options.jitter_seed, transfers_++);
-    return bytes + std::min(bytes / 16, window_bytes) * (std::ldexp(static_cast<double>(bits), -63) - 1);
+    return bytes + std::min(bytes / 16, ten_packets) * (std::ldexp(static_cast<double>(bits), -63) - 1);
   }
 
   void begin_data(Post* send, Stream& stream, double now) {
     double buffer = model_.protocol_of(*send).send_buffer;
     double pieces = std::clamp(std::ceil(static_cast<double>(send->bytes) / buffer), 1.0, most_pieces);
     stream.leg = Leg::data;
-    latest_data_[pair_of({send->source, send->destination})] = send;
+    Connection& connection = connection_of(send);
+    if (stream.behind == nullptr) connection.latest = send;
+    connection.buffered += static_cast<double>(send->bytes);
     stream.pieces = static_cast<int>(pieces);
     stream.piece_bytes = blurred(model_.bytes_to_carry(send, stream.crossings.data)) / pieces;
-    Post* recv = send->partner;
-    recv->ready = send->ready;
-    recv->wire = send->wire;
+    stream.wire = send->wire;
     // Any time beyond the crossings was spent in a queue, and counts as contention.
-    recv->latency = std::min(stream.wait + 2 * stream.crossings.signal + stream.crossings.data,
-                             now + stream.crossings.data - send->ready);
+    stream.latency = std::min(stream.wait + 2 * stream.crossings.signal + stream.crossings.data,
+                              now + stream.crossings.data - send->ready);
     send_piece(send, stream, stream.crossings.data, now);
   }
 
   void send_piece(Post* send, Stream& stream, double latency, double now) {
-    model_.launch(send, {send->source, send->destination}, stream.piece_bytes, latency);
+    send_within_window(send, stream, stream.piece_bytes, latency);
     if (--stream.pieces > 0 || send->is(engine::trait::complete)) return;
-    send->latency = std::min(send->partner->latency, now - send->ready);
+    send->latency = std::min(stream.latency, now - send->ready);
     send->wire = std::min(send->wire, now - send->ready - send->latency);
     model_.posts.complete(send, now);
   }
 
-  void deliver(Post* send, double now) {
+  Connection& connection_of(const Post* send) {
+    Connection fresh{.window = model_.protocol_of(*send).receive_window};
+    return connections_.try_emplace(pair_of({send->source, send->destination}), fresh).first->second;
+  }
+
+  void send_within_window(Post* send, Stream& stream, double bytes, double latency) {
+    bool is_away = model_.protocol_of(*send).receive_window > 0 && !model_.attends(send->destination, *send);
+    if (!is_away) stream.unread_bytes = 0;
+    double sent =
+        is_away ? std::min(bytes, std::max(connection_of(send).window - stream.unread_bytes, signal_bytes))
+                : bytes;
+    stream.unread_bytes += is_away ? sent : 0;
+    stream.held_bytes = bytes - sent;
+    model_.launch(send, {send->source, send->destination}, sent, latency);
+  }
+
+  void release(Post* send, Stream& stream) {
+    stream.unread_bytes = stream.timeout = 0;
+    send_within_window(send, stream, stream.held_bytes, 0);
+  }
+
+  void widen_and_release(Post* send) {
+    connection_of(send).window *= widening;
+    release(send, streams_.at(send));
+  }
+
+  void arrive(Post* send, double now) {
     Way way{send->source, send->destination};
     for (Post* answered : streams_.at(send).answers_behind) model_.launch(answered, way, signal_bytes, 0);
-    if (auto latest = latest_data_.find(pair_of(way)); latest != latest_data_.end() && latest->second == send)
-      latest_data_.erase(latest);
-    streams_.erase(send);
+    Connection& connection = connection_of(send);
+    if (connection.latest == send) connection.latest = nullptr;
+    connection.buffered -= static_cast<double>(send->bytes);
+    // Memory should follow the messages under way, and not all pairs that ever talked.
+    if (connection.buffered == 0 && connection.latest == nullptr &&
+        connection.window == model_.protocol_of(*send).receive_window)
+      connections_.erase(pair_of(way));
     model_.leave_buckets(*send);
-    model_.posts.complete(send->partner, now);
+    streams_.at(send).leg = Leg::arrived;
+    send->arrival = now;
+    if (Post* next = streams_.at(send).behind;
+        next != nullptr && model_.is_attended_by(next->source, next, now))
+      go_on(next, now);
+    if (send->partner != nullptr) deliver(send);
+  }
+
+  void deliver(Post* send) {
+    Stream stream = std::move(streams_.extract(send).mapped());
+    std::tie(send->partner->ready, send->partner->latency, send->partner->wire) =
+        std::tie(send->ready, stream.latency, stream.wire);
+    // Its receiver copies it out, as any eager message.
+    if (send->is(engine::trait::streamed)) send->partner->traits |= engine::trait::eager;
+    model_.posts.complete(send->partner, send->arrival);
     model_.posts.let_go(send->partner);
     model_.posts.let_go(send);
   }
@@ -163,7 +268,8 @@ class Streams {
   uint64_t transfers_ = 0;
   std::vector<Receiver> receivers_;
   std::unordered_map<const Post*, Stream> streams_;
-  std::unordered_map<uint64_t, const Post*> latest_data_;  // By way, while it is under way.
+  std::unordered_map<uint64_t, Connection> connections_;  // By way.
+  std::deque<std::pair<double, Post*>> timeouts_;
 };
 
 }  // namespace ti::flow

@@ -362,6 +362,7 @@ Scenario adapt(Scenario scenario) {
     // SimGrid holds even a small message until its receive is posted, which LogGP has no term for.
     if (!protocol.handshake) protocol.eager_below = protocol.detached_below;
     protocol.handshake = true;
+    protocol.send_buffer = 0;
     if (flags.gap) protocol.send_gap = 0;
     if (flags.latency) protocol.latency_factor = {};
     if (flags.gap_per_byte) protocol.bandwidth_factor = {};

@@ -131,6 +131,17 @@ TEST(Calibration, FindsASendBuffer) {
   EXPECT_EQ(calibrate(disturbed).network->protocol.send_buffer, 0);
 }
 
+TEST(Calibration, FindsAStreamsReceiveWindow) {
+  auto window = [](double send_buffer, double seconds_left) {
+    Measurements measured = parse_measurements(Truth{.send_buffer = send_buffer}.output());
+    measured.network->receiver_leaves[1'000'000].rounds = {seconds_left};
+    return calibrate(measured).network->protocol.receive_window;
+  };
+  EXPECT_NEAR(window(3e5, 0.7e-3), 3e5, 2e4);
+  EXPECT_EQ(window(3e5, 0.05e-3), 0);
+  EXPECT_EQ(window(0, 0.7e-3), 0);
+}
+
 TEST(Calibration, FindsWhatSendingTakesOfACore) {
   Measurements measured = parse_measurements(Truth().output());
   for (int64_t bytes : {16384, 32768}) measured.network->interrupted[bytes].rounds = {0.25e-9 * bytes};

@@ -57,13 +57,13 @@ void add_blocking_round(MemoryTrace& trace, std::mt19937& random, int32_t tag) {
 // cores.
 template <class Check>
 void for_random_runs(Check check) {
-  const ScenarioOptions variants[] = {
-      {.profile = "openmpi"},
-      {.cfg = {"ti/send-buffer:50kB", "ti/ois:0:1e-6:0", "ti/burst:2kB", "ti/one-queue:yes"},
-       .profile = "openmpi"},
-      {.cfg = {"smpi/or:0:1e-6:1e-10", "smpi/os:0:2e-6:0", "smpi/init:1e-3"}},
-      {.model = Model::loggp, .loggp = {5e-6, 1e-6, 2e-6, 1e-9}},
-      {.model = Model::loggp, .ranks_per_node = 3}};
+  const ScenarioOptions variants[] = {{.profile = "openmpi"},
+                                      {.cfg = {"ti/send-buffer:50kB", "ti/receive-window:20kB",
+                                               "ti/ois:0:1e-6:0", "ti/burst:2kB", "ti/one-queue:yes"},
+                                       .profile = "openmpi"},
+                                      {.cfg = {"smpi/or:0:1e-6:1e-10", "smpi/os:0:2e-6:0", "smpi/init:1e-3"}},
+                                      {.model = Model::loggp, .loggp = {5e-6, 1e-6, 2e-6, 1e-9}},
+                                      {.model = Model::loggp, .ranks_per_node = 3}};
   for (unsigned seed = 0; seed < 50; ++seed) {
     std::mt19937 random(seed);
     MemoryTrace trace(2 + random() % 9);

@@ -41,6 +41,56 @@ TEST(Streams, ASendEndsOnceItsLastPieceIsInTheBuffer) {
   EXPECT_NEAR(milliseconds(trace, "4MB"), 5 + hop_ms + 10, 0.001);
 }
 
+// With an eager limit of 10 MB.
+double with_window(const Trace& trace, const std::string& window) {
+  ScenarioOptions options{.cfg = {"ti/send-buffer:2MB", "ti/receive-window:" + window,
+                                  "ti/async-small-thresh:10000000", "ti/send-is-detached-thresh:10000000"},
+                          .profile = "openmpi",
+                          .latency = 1e-9,
+                          .bandwidth = 1e9};
+  return predict(trace, options).simulated_time * 1e3;
+}
+
+TEST(Streams, OnlyAWindowGetsThroughWhileTheReceiverComputes) {
+  auto steps = [](int count, double compute_seconds, const std::string& window) {
+    MemoryTrace trace(2);
+    for (int step = 0; step < count; ++step) {
+      program(trace, 0, {compute(1e-6), send(1, 2 * megabyte), recv(1, 0)});
+      program(trace, 1, {immediate(recv(0, 2 * megabyte), 0), compute(compute_seconds), wait(0), send(0, 0)});
+    }
+    return with_window(trace, window);
+  };
+  EXPECT_NEAR(steps(1, 5e-3, "0"), 5, 0.01);
+  EXPECT_NEAR(steps(1, 5e-3, "1MB"), 5 + 1, 0.01);
+  // The receiver is back before the window is full.
+  EXPECT_NEAR(steps(1, 0.5e-3, "1MB"), 2, 0.01);
+  // Each stall widens it by a quarter, until it holds the message.
+  EXPECT_NEAR(steps(6, 5e-3, "1MB"), 6 * 5 + 1 + 0.75 + 0.4375 + 0.047, 0.01);
+  // After 40 ms the next, wider window goes.
+  EXPECT_NEAR(steps(1, 50e-3, "400kB"), 50 + 2 - 0.4 - 0.5, 0.01);
+}
+
+TEST(Streams, AnEagerMessageBeyondTheBufferNeedsItsSenderButNoReceive) {
+  MemoryTrace unreceived(2);
+  program(unreceived, 0, {send(1, 6 * megabyte), send(1, 8, 1)});
+  program(unreceived, 1, {recv(0, 8, 1), recv(0, 6 * megabyte)});
+  EXPECT_NEAR(with_window(unreceived, "0"), 6, 0.01);
+  unreceived.actions[0][0].mode = SendMode::synchronous;
+  EXPECT_THROW(with_window(unreceived, "0"), ProgramFault);
+
+  MemoryTrace overlapped(2);
+  program(overlapped, 0, {immediate(send(1, 6 * megabyte), 0), compute(10e-3), wait(0)});
+  overlapped.add(1, recv(0, 6 * megabyte));
+  EXPECT_NEAR(with_window(overlapped, "0"), 10 + 4, 0.01);
+}
+
+TEST(Streams, AnEagerMessageWaitsForRoomInTheBuffer) {
+  MemoryTrace trace(2);
+  program(trace, 0, {send(1, 4 * megabyte), immediate(send(1, 4 * megabyte), 0), compute(10e-3), wait(0)});
+  program(trace, 1, {recv(0, 4 * megabyte), recv(0, 4 * megabyte)});
+  EXPECT_NEAR(with_window(trace, "0"), 2 + 10 + 4, 0.01);
+}
+
 TEST(Streams, AnExchangeOverlapsIfTheLateRankWasComputing) {
   MemoryTrace trace(2);
   program(trace, 0, {compute(5e-3), exchange_with(1, megabyte)});
