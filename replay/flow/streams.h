@@ -6,7 +6,7 @@
 // only while it is blocked. One that has read it answers in the receive call, ahead of its own request; the
 // peer then starts its data before it answers in turn.
 //
-// The data goes in pieces of the buffer's size, and the send is complete once the last is in the buffer. A
+// A sender that attends keeps the buffer full, and its send is complete once the last byte is in there. A
 // long eager message is *pushed*: it is such data with no request.
 //
 // While a receiver does not read, TCP holds back its acknowledgements, so only a *window* of the data gets
@@ -76,8 +76,8 @@ class Streams {
       timeouts_.emplace_back(stream.timeout, send);
       return;
     }
-    if (stream.leg == Leg::data && stream.pieces == 0) return arrive(send, now);
-    if (stream.leg != Leg::request) {
+    if (stream.leg == Leg::data) return piece_ended(send, stream, now);
+    if (stream.leg == Leg::answer) {
       if (model_.is_attended_by(send->source, send, now)) go_on(send, now);
       return;
     }
@@ -92,7 +92,7 @@ class Streams {
   void go_on(Post* send, double now) {
     Stream& stream = streams_.at(send);
     if (stream.leg == Leg::asked) return answer(send);
-    stream.leg == Leg::answer ? begin_data(send, stream, now) : send_piece(send, stream, 0, now);
+    stream.leg == Leg::answer ? begin_data(send, stream, now) : write(send, stream, 0, now);
   }
 
   // The rank looks at the network.
@@ -131,8 +131,13 @@ class Streams {
 
   struct Stream {
     Leg leg = Leg::request;
-    int pieces = 0;  // Yet to be sent.
-    double piece_bytes = 0;
+    // Of its data, each at most the one before. The links carry it in pieces.
+    double total = 0;
+    double written = 0;
+    double launched = 0;
+    double arrived = 0;
+    double buffer = 0;
+    bool awaits_sender = false;
     Crossings crossings;
     double wait = 0;
     double asked_at = 0;
@@ -185,24 +190,47 @@ class Streams {
   }
 
   void begin_data(Post* send, Stream& stream, double now) {
-    double buffer = model_.protocol_of(*send).send_buffer;
-    double pieces = std::clamp(std::ceil(static_cast<double>(send->bytes) / buffer), 1.0, most_pieces);
     stream.leg = Leg::data;
     Connection& connection = connection_of(send);
     if (stream.behind == nullptr) connection.latest = send;
     connection.buffered += static_cast<double>(send->bytes);
-    stream.pieces = static_cast<int>(pieces);
-    stream.piece_bytes = blurred(model_.bytes_to_carry(send, stream.crossings.data)) / pieces;
+    stream.total = blurred(model_.bytes_to_carry(send, stream.crossings.data));
+    stream.buffer =
+        stream.total *
+        std::max(model_.protocol_of(*send).send_buffer / static_cast<double>(send->bytes), 1 / most_pieces);
     stream.wire = send->wire;
     // Any time beyond the crossings was spent in a queue, and counts as contention.
     stream.latency = std::min(stream.wait + 2 * stream.crossings.signal + stream.crossings.data,
                               now + stream.crossings.data - send->ready);
-    send_piece(send, stream, stream.crossings.data, now);
+    write(send, stream, stream.crossings.data, now);
   }
 
-  void send_piece(Post* send, Stream& stream, double latency, double now) {
-    send_within_window(send, stream, stream.piece_bytes, latency);
-    if (--stream.pieces > 0 || send->is(engine::trait::complete)) return;
+  // A piece ends where the buffer runs dry, or where the rest fits in it.
+  void send_piece(Post* send, Stream& stream, double latency) {
+    if (stream.launched > stream.arrived || stream.launched == stream.written) return;
+    stream.launched = stream.written < stream.total && stream.arrived < stream.total - stream.buffer
+                          ? std::min(stream.written, stream.total - stream.buffer)
+                          : stream.written;
+    send_within_window(send, stream, stream.launched - stream.arrived, latency);
+  }
+
+  void piece_ended(Post* send, Stream& stream, double now) {
+    stream.arrived = stream.launched;
+    if (stream.arrived == stream.total) return arrive(send, now);
+    if (stream.written < stream.total && !stream.awaits_sender) {
+      if (model_.is_attended_by(send->source, send, now)) return write(send, stream, 0, now);
+      stream.awaits_sender = true;
+    }
+    send_piece(send, stream, 0);
+  }
+
+  void write(Post* send, Stream& stream, double latency, double now) {
+    stream.awaits_sender = false;
+    stream.written = stream.arrived >= stream.total - stream.buffer
+                         ? stream.total
+                         : std::min(stream.arrived + stream.buffer, stream.total);
+    send_piece(send, stream, latency);
+    if (stream.written < stream.total || send->is(engine::trait::complete)) return;
     send->latency = std::min(stream.latency, now - send->ready);
     send->wire = std::min(send->wire, now - send->ready - send->latency);
     model_.posts.complete(send, now);
