@@ -172,7 +172,8 @@ TI_INLINE bool Lowering::expand(Rank rank, const Meeting& meeting, int64_t page,
     switch (step.op) {
       case Step::Op::isend:
       case Step::Op::send:
-        out.send({context, comm.member(step.peer), 0, step.bytes, keep, Use::collective});
+        out.send({context, comm.member(step.peer), 0, step.bytes, keep, Use::collective, SendMode::standard,
+                  step.is_paced});
         has_posted |= !blocks;
         break;
       case Step::Op::irecv:

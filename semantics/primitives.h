@@ -35,6 +35,7 @@ struct Transfer {
   Keep keep = Keep::awaited;
   Use use = Use::program;
   SendMode mode = SendMode::standard;
+  bool is_paced = false;  // As in Schedule.
 };
 
 enum class Which : uint8_t {

@@ -29,6 +29,7 @@ struct Step {
   Rank peer = 0;  // A position among the communicator's members.
   int64_t bytes = 0;
   LoopCut::Mark which = LoopCut::entry;
+  bool is_paced = false;
 };
 
 // A rank's sends in a collective where each posts a message for every other, and a receive from it, at once.
@@ -59,6 +60,10 @@ class Schedule {
   explicit Schedule(bool receives_first = false) : receives_first_(receives_first) {}
 
   void isend(Rank peer, int64_t bytes) { add({Step::Op::isend, peer, bytes}); }
+  // Even if it is eager, it is complete only once the network has taken it.
+  void paced_isend(Rank peer, int64_t bytes) {
+    add({.op = Step::Op::isend, .peer = peer, .bytes = bytes, .is_paced = true});
+  }
   void irecv(Rank peer) { add({Step::Op::irecv, peer}); }
   void send(Rank peer, int64_t bytes) { add({Step::Op::send, peer, bytes}); }
   void recv(Rank peer) { add({Step::Op::recv, peer}); }

@@ -60,7 +60,8 @@ void alltoall_bruck(const Call& call, Schedule& schedule) {
   move_blocks(call.size);
 }
 
-// Posts the messages of 32 steps of the pairwise algorithm at a time, and no empty ones.
+// Posts the messages of 32 steps of the pairwise algorithm at a time, and no empty ones. A card's queue
+// is short, so a rank cannot run whole batches ahead of what it has sent.
 void alltoall_batched(const Call& call, Schedule& schedule) {
   constexpr Rank batch = 32;
   schedule.copy(call.send.bytes(call.rank));
@@ -71,7 +72,8 @@ void alltoall_batched(const Call& call, Schedule& schedule) {
       if (call.recv.bytes(call.after(step)) > 0) schedule.irecv(call.after(step));
     for (Rank step = std::max(first, 1); step < end; ++step)
       if (int64_t bytes = call.send.bytes(call.after(-step)); bytes > 0)
-        schedule.isend(call.after(-step), bytes);
+        end < call.size ? schedule.paced_isend(call.after(-step), bytes)
+                        : schedule.isend(call.after(-step), bytes);
     schedule.wait_all();
   });
 }

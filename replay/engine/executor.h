@@ -33,7 +33,7 @@ TI_INLINE void keep(Part& part, Lane& lane, Post* post, const Instruction& instr
 TI_INLINE Post* begin_post(Part& part, Lane& lane, const Instruction& instruction) {
   Post* post = part.posts.make(lane, instruction);
   bool has_peer = instruction.peer != proc_null;
-  if (!has_peer || post->is(trait::detached)) part.posts.complete(post, lane.clock);
+  if (!has_peer || post->is_complete_once_posted()) part.posts.complete(post, lane.clock);
   keep(part, lane, post, instruction);
   if (has_peer) return post;
   part.posts.let_go(post);

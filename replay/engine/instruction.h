@@ -63,8 +63,9 @@ inline constexpr uint16_t detached = eager | buffered;  // The sender does not w
 inline constexpr uint16_t any_size = 1 << 4;            // A receive that cannot be too small.
 inline constexpr uint16_t probe = 1 << 5;               // Matches a send and leaves it.
 inline constexpr uint16_t instant = 1 << 6;             // A probe that sees a send as soon as it is posted.
-inline constexpr uint16_t streamed = 1 << 6;            // The same bit of a send is that Delivery.
-inline constexpr uint16_t one_sided = 1 << 7;           // With is_send a put, without it a get.
+inline constexpr uint16_t streamed =
+    1 << 6;  // The same bit of a send: it leaves at once, but the network completes it.
+inline constexpr uint16_t one_sided = 1 << 7;     // With is_send a put, without it a get.
 inline constexpr uint16_t acknowledged = 1 << 8;  // A put that completes when word of its arrival is back.
 // A collective's message, from a buffer that the caches do not hold. A Post that has no other trait is no
 // message, and stands for a lane's Op::copy or Op::reduce.

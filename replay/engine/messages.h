@@ -28,6 +28,7 @@ TI_INLINE void arrive(Part& part, Post* post, double time) {
   assert(!(time < post->ready) && "a message arrives after it has left");
   if (post->partner != nullptr || post->is(trait::one_sided)) return deliver(part, post, time);
   assert(post->is(trait::eager) && "only an eager message moves before its receive is posted");
+  if (!post->is(trait::complete)) part.posts.complete(post, time);
   post->traits |= trait::arrived;
   post->arrival = time;
 }

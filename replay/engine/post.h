@@ -29,6 +29,7 @@ struct alignas(64) Post : semantics::Pending {
   const Site* site;
 
   bool is(uint16_t bits) const { return (traits & bits) != 0; }
+  bool is_complete_once_posted() const { return is(trait::detached) && !is(trait::streamed); }
 };
 static_assert(sizeof(Post) == 128);
 

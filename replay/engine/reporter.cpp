@@ -119,7 +119,7 @@ void Reporter::matched(Post& send, Post& recv) {
   message.tag = send.tag;
   message.bytes = send.bytes;
   // Nothing waits for a detached send.
-  if (!recv.is(trait::probe) && !send.is(trait::detached)) message_of(send).receiver = message.receiver;
+  if (!recv.is(trait::probe) && !send.is_complete_once_posted()) message_of(send).receiver = message.receiver;
 }
 
 void Reporter::segment(const Lane& lane, Activity activity, double until, Post* cause) {

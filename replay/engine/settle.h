@@ -72,7 +72,7 @@ TI_INLINE bool settle(M& model, Lane& lane) {
   if (lane.awaited.size() > 1)
     return take_messages(model, lane, std::span(lane.awaited.begin(), lane.awaited.end()));
   // The commonest wait is that of a small blocking send, which was complete as it was posted.
-  if (lane.awaited[0]->is(trait::is_send) && lane.awaited[0]->is(trait::detached)) {
+  if (lane.awaited[0]->is(trait::is_send) && lane.awaited[0]->is_complete_once_posted()) {
     model.posts.let_go(lane.awaited.pop_back());
     return true;
   }

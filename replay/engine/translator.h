@@ -53,6 +53,10 @@ class Translator : public Base {
                 : delivery == Delivery::buffered ? trait::buffered
                 : delivery == Delivery::streamed ? trait::streamed
                                                  : 0;
+      // In loggp a rank's messages leave in turn anyway.
+      if (message.is_paced && delivery == Delivery::eager &&
+          part_.job.scenario.options.model == ti::Model::flow)
+        traits |= trait::streamed;
       if (protocols.has_overheads())
         spend(Op::overhead,
               protocols.send_overhead(lane_.rank, protocol, message.bytes, message.keep == Keep::awaited,

@@ -299,7 +299,7 @@ void Bundles::launch(double now, double horizon) {
       bundle->wire = single.seconds_alone(bundle->amount / bundle->count);
       // A bundle is a connection of its own.
       Way way = bundle->is_single ? bundle->way : Way{-1, launched_ = (launched_ + 1) & INT32_MAX};
-      network_.launch({bundle, way}, network_.path_of_many(single, bundle->count),
+      network_.launch({bundle, way}, bundle->way, bundle->count, network_.path_of_many(single, bundle->count),
                       bundle->amount / bundle->count, 0, now);
       ++under_way_;
     }

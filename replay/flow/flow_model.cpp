@@ -186,8 +186,8 @@ class FlowModel : public Part {
   }
 
   void fire_events(double horizon) {
-    if (std::span<const FlowId> ended = network_.finish(horizon); !ended.empty()) end_flows(ended);
-    network_.activate(horizon);
+    if (std::span<const FlowId> ended = network_.finish(now_, horizon); !ended.empty()) end_flows(ended);
+    network_.activate(now_, horizon);
     if (exchanges_.next_wave() < horizon) exchanges_.launch(now_, horizon);
     if (streams_.next_timeout() < horizon) streams_.time_out(horizon);
     if (timers_.earliest() < horizon) {

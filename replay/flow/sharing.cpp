@@ -152,6 +152,7 @@ void Sharing::schedule(Slot slot) {
 }
 
 TI_INLINE void Sharing::remove(FlowId id) {
+  --active_flows_;
   if (flows_[id].state == State::pooled) unpool(id);
   double level = flows_[id].level;
   LinkState* links = links_.data();
@@ -178,6 +179,35 @@ TI_INLINE void Sharing::remove(FlowId id) {
   unused_flows_.push_back(id);
 }
 
+double Sharing::level_of_fullest_link(FlowId flow) {
+  double level = never;
+  for (const Use& use : uses_of(flow)) level = std::min(level, links_[use.link].level);
+  return level;
+}
+
+void Sharing::extend(FlowId id, double work, double now) {
+  Flow& flow = flows_[id];
+  if (flow.owner == at_ceiling) return events_.push(now + work / flow.ceiling, id, event_placer());
+  links_[flow.owner].ends.change(flow.timer, flow.work + work, end_placer());
+  schedule(flow.owner);
+}
+
+double Sharing::withdraw(FlowId id, double now) {
+  Flow& flow = flows_[id];
+  double left = 0;
+  if (flow.owner == at_ceiling) {
+    left = (events_.entries()[flow.timer].key - now) * flow.ceiling;
+    events_.remove(flow.timer, event_placer());
+  } else {
+    LinkState& link = links_[flow.owner];
+    left = link.ends.entries()[flow.timer].key - link.clock - link.level * (now - link.clock_time);
+    link.ends.remove(flow.timer, end_placer());
+    schedule(flow.owner);
+  }
+  remove(id);
+  return std::max(left, 0.0);
+}
+
 void Sharing::prefetch_next_events() {
   for (const auto& [time, event] : events_.runners_up()) {
     if ((event & link_event) != 0)
@@ -200,17 +230,26 @@ void Sharing::finish(double horizon, std::vector<FlowId>& finished) {
     }
     LinkState& link = links_[event & ~link_event];
     do {
-      finished.push_back(link.ends.top().item);
-      link.ends.remove(0, end_placer());
+      FlowId flow = link.ends.top().item;
+      finished.push_back(flow);
+      // It stays its link's, which so remains full.
+      if (flows_[flow].is_kept) {
+        flows_[flow].work = link.ends.earliest();
+        link.ends.change(0, never, end_placer());
+      } else {
+        link.ends.remove(0, end_placer());
+      }
     } while (!link.ends.empty() &&
              link.clock_time + (link.ends.earliest() - link.clock) / link.level < horizon);
     schedule(event & ~link_event);
   }
-  active_flows_ -= finished.size() - first;
-  with_prefetching(std::span(finished).subspan(first), [this](FlowId flow) { remove(flow); });
+  with_prefetching(std::span(finished).subspan(first), [this](FlowId flow) {
+    if (!flows_[flow].is_kept) remove(flow);
+  });
   if (!dense_ || to_open_.empty()) return;
   for (FlowId flow : std::span(finished).subspan(first))
-    solve_due_ = std::min(solve_due_, horizon + idle_share_ * (horizon - flows_[flow].began));
+    if (!flows_[flow].is_kept)
+      solve_due_ = std::min(solve_due_, horizon + idle_share_ * (horizon - flows_[flow].began));
 }
 
 }  // namespace ti::flow

@@ -61,6 +61,21 @@ class Sharing {
   FlowId create(const Demand& demand, double work);
   void activate(std::span<const FlowId> flows);
 
+  // Of a flow that is not yet active.
+  double work_of(FlowId flow) const { return flows_[flow].work; }
+  double level_of_fullest_link(FlowId flow);  // Or never, if none is full.
+  void discard(FlowId flow) { unused_flows_.push_back(flow); }
+  // After its end the flow keeps its share, and must at once be given more work, which may be endless.
+  void keep_after_end(FlowId flow) { flows_[flow].is_kept = true; }
+  void extend(FlowId flow, double work, double now);
+  // Of one that has been through a solve.
+  double level_of(FlowId flow) const {
+    Slot owner = flows_[flow].owner;
+    return owner == at_ceiling ? flows_[flow].ceiling : links_[owner].level;
+  }
+  // Forgets it, and returns the work that it has left.
+  double withdraw(FlowId flow, double now);
+
   // Appends the flows that end before `horizon`, and forgets them.
   void finish(double horizon, std::vector<FlowId>& finished);
   // Must follow any activate() or finish() before time moves on.
@@ -107,6 +122,7 @@ class Sharing {
     uint32_t timer;  // Its index in the owner's ends, or in events_.
     uint32_t use_count;
     State state;
+    bool is_kept;
   };
 
   // A flow that fits needs the first two cache lines, a solve the third too, and a full link all five.
@@ -193,7 +209,7 @@ class Sharing {
   void fill();
   void fill_few();
   void fill_many();
-  double level_of(const LinkState& link);
+  double filling_level(const LinkState& link);
   bool fix_capped(const LinkState& link, double level);
   void saturate(Slot link, double level);
   void fix(FlowId flow, Slot owner, double level);

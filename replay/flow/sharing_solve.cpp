@@ -176,7 +176,7 @@ void Sharing::unpool(FlowId id) {
   owner.pool_limit = never;
 }
 
-inline double Sharing::level_of(const LinkState& link) {
+inline double Sharing::filling_level(const LinkState& link) {
   if (!link.fatpipe) return std::max(link.room, 0.0) / link.demand;
   double heaviest = 0;
   for (UseId use : link.flows)
@@ -247,7 +247,7 @@ void Sharing::fill_many() {
     return link.fatpipe ? level * (1 - same_level) : level;
   };
   for (Slot slot : may_fill_)
-    if (links_[slot].unfixed != 0) by_level_.push(priority(links_[slot], level_of(links_[slot])), slot);
+    if (links_[slot].unfixed != 0) by_level_.push(priority(links_[slot], filling_level(links_[slot])), slot);
   while (!by_level_.empty()) {
     Slot slot = by_level_.top().item;
     LinkState& link = links_[slot];
@@ -255,7 +255,7 @@ void Sharing::fill_many() {
       by_level_.remove(0);
       continue;
     }
-    double level = level_of(link);
+    double level = filling_level(link);
     if (priority(link, level) > by_level_.earliest() * (1 + same_level / 8)) {
       by_level_.change(0, priority(link, level));
       if (by_level_.top().item != slot) continue;
