@@ -168,8 +168,9 @@ class Bench:
         return Command(["md5sum", "gibibyte"], self.work)
 
     def units_row(self, case: str, trace: str, units: int, most_memory: int | None = None,
-                  command: str = "replay") -> Run:
-        ours, peer = best([Command([TI, command, trace, *REAL_CLUSTER], self.work), self.unit()], 1)
+                  command: str = "replay", profile: str = "openmpi") -> Run:
+        words = [TI, command, trace, *(profile if word == "openmpi" else word for word in REAL_CLUSTER)]
+        ours, peer = best([Command(words, self.work), self.unit()], 1)
         self.row(case, cost(ours), f"a unit: {peer.cpu:.1f} s", f"{ours.cpu / peer.cpu:.2f} units",
                  f"{units}" + (f", {most_memory} MiB" if most_memory else ""),
                  ours.cpu <= units * peer.cpu and (most_memory is None or ours.memory <= most_memory * MIB))
@@ -198,6 +199,7 @@ class Bench:
         counts = [[sizes.randrange(4096, 12288) for _ in range(1024)] for _ in range(1024)]
         even("alltoall", 1024, 64, 1)
         self.units_row("`alltoallv` of 4 to 12 KiB, 1,024 ranks", self.one_call(1024, uneven), 1)
+        self.units_row("the same with `--profile mpich`", "call.txt", 1, profile="mpich")
         transpose = "alltoall 65536 65536 6 6"
         self.units_row("100 `alltoall` of 64 KiB, 1,024 ranks", self.one_call(1024, lambda _: transpose, 100), 1)
         self.units_row("`ialltoall` of 64 KiB, 1,024 ranks",

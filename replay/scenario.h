@@ -83,7 +83,8 @@ inline semantics::Library library_of(const Scenario& scenario) {
   return {.collectives = scenario.collectives.get(),
           .receives_first = scenario.settings.receives_first,
           .skips_own_sendrecv = true,
-          .barrier_at_end = scenario.settings.finalization_barrier};
+          .barrier_at_end = scenario.settings.finalization_barrier,
+          .cache_bytes = scenario.settings.cache_bytes};
 }
 
 // Throws InputError. Sharing of hosts, and anything else worth knowing, goes to `warnings`.

@@ -33,7 +33,7 @@ Lowering::Lowering(const TraceInfo& trace, Rank first, Rank end, const Library& 
       io_times_(io_times),
       first_(first),
       world_(trace.ranks),
-      schedule_(library.receives_first),
+      schedule_(library.receives_first, library.cache_bytes),
       world_meetings_(end - first) {}
 
 void Lowering::lower(Rank rank, const Action& action, Primitives& out) {

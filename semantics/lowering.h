@@ -25,7 +25,8 @@ struct Library {
   bool receives_first = false;               // A sendrecv posts its receive before its send.
   bool skips_own_sendrecv = false;           // One that a rank makes with itself is no message.
   bool barrier_at_end = false;
-  CutShape rounds;  // How to cut a blocking collective of all ranks. `Out` then gets round_mark().
+  int64_t cache_bytes = 0;  // Of a rank's core.
+  CutShape rounds;          // How to cut a blocking collective of all ranks. `Out` then gets round_mark().
   bool has_like_routes = false;  // Between any two nodes.
   Merged merged = Merged::none;  // `Out` then gets exchange().
 };

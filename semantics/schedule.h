@@ -57,7 +57,8 @@ struct Exchange {
 // rounds. A schedule keeps only the steps of its page, and skips the other rounds at no cost.
 class Schedule {
  public:
-  explicit Schedule(bool receives_first = false) : receives_first_(receives_first) {}
+  explicit Schedule(bool receives_first = false, int64_t cache_bytes = 0)
+      : receives_first_(receives_first), cache_bytes_(cache_bytes) {}
 
   void isend(Rank peer, int64_t bytes) { add({Step::Op::isend, peer, bytes}); }
   // Even if it is eager, it is complete only once the network has taken it.
@@ -72,6 +73,8 @@ class Schedule {
   void reduce(int64_t bytes) { add({Step::Op::reduce, 0, bytes}); }
   void copy(int64_t bytes) { add({Step::Op::copy, 0, bytes}); }
   void pack(int64_t bytes) { add({Step::Op::pack, 0, bytes}); }
+  // For an algorithm that goes over the same `buffers` in every round.
+  void copy_again(int64_t bytes, int64_t buffers) { buffers <= cache_bytes_ ? pack(bytes) : copy(bytes); }
 
   void sendrecv(Rank destination, int64_t bytes, Rank source) {
     if (receives_first_) irecv(source);
@@ -156,6 +159,7 @@ class Schedule {
   }
 
   bool receives_first_;
+  int64_t cache_bytes_;
   Rank cut_group_ = 0;
   CutShape cut_shape_;
   bool has_like_routes_ = false;

@@ -90,7 +90,7 @@ def archer2(data: pathlib.Path) -> Machine:
         points += medians(runs)
     tables = files(folder / "gpl-2020", "imb-pingpong/IMB_*.out", "imb/IMB_Sendrecv_*.out")
     return Machine("ARCHER2", ["--from", *tables, "--cores", "128", "--cards", "2", "--transport", "ofi"],
-                   ["--profile", "mpich", "--topology", "dragonfly"], points)
+                   ["--profile", "cray-mpich", "--topology", "dragonfly"], points)
 
 
 def leonardo(data: pathlib.Path, scratch: pathlib.Path, name: str, runs: set[str], fitted_ranks: int) -> Machine:

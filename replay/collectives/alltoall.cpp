@@ -47,7 +47,7 @@ void alltoall_bruck(const Call& call, Schedule& schedule) {
   constexpr int64_t cost_of_a_datatype = 5000;
   auto move_blocks = [&](Rank blocks) {
     schedule.pack(blocks * cost_of_a_block);
-    schedule.copy(call.bytes(blocks));
+    schedule.copy_again(call.bytes(blocks), call.bytes(2 * int64_t{call.size}));
   };
   move_blocks(call.size);
   for (Rank bit = 1; bit < call.size; bit *= 2) {

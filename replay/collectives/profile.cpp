@@ -8,7 +8,8 @@
 namespace ti {
 namespace {
 
-const Profile* const profiles[] = {&simgrid_profile, &openmpi_profile, &openmpi5_profile, &mpich_profile};
+const Profile* const profiles[] = {&simgrid_profile, &openmpi_profile, &openmpi5_profile, &mpich_profile,
+                                   &cray_mpich_profile};
 
 }  // namespace
 

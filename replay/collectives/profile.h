@@ -34,6 +34,7 @@ extern const Profile simgrid_profile;
 extern const Profile openmpi_profile;
 extern const Profile openmpi5_profile;
 extern const Profile mpich_profile;
+extern const Profile cray_mpich_profile;
 
 // What the real libraries have in common, before they have a transport.
 Settings real_library_defaults();

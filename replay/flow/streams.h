@@ -242,7 +242,10 @@ class Streams {
   }
 
   void send_within_window(Post* send, Stream& stream, double bytes, double latency) {
-    bool is_away = model_.protocol_of(*send).receive_window > 0 && !model_.attends(send->destination, *send);
+    // One that is in a call will block or answer in a moment.
+    bool is_away = model_.protocol_of(*send).receive_window > 0 &&
+                   !model_.attends(send->destination, *send) &&
+                   model_.lanes.of(send->destination).activity != Activity::overhead;
     if (!is_away) stream.unread_bytes = 0;
     double sent =
         is_away ? std::min(bytes, std::max(connection_of(send).window - stream.unread_bytes, signal_bytes))

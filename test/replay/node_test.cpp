@@ -47,6 +47,29 @@ TEST_P(Node, LongMessagesShareItsMemory) {
   EXPECT_NEAR(milliseconds(trace, cluster({"ti/memory-bandwidth:4800GBps"}, 32, GetParam())), 1, 0.01);
 }
 
+TEST(FullNodes, BrucksCopiesStayInACacheThatHoldsTheirBuffers) {
+  MemoryTrace trace(64);
+  for (Rank rank = 0; rank < 64; ++rank) trace.add(rank, collective(Collective::alltoall, 2048));
+  auto time_with = [&](const std::string& cache) {
+    ScenarioOptions options = cluster({"ti/memory-bandwidth:48GBps", "ti/cache-size:" + cache}, 64);
+    options.algorithms = {"alltoall:bruck"};
+    return milliseconds(trace, options);
+  };
+  // Each rank copies its 128 KiB eight times, at 10 GB/s or at its part of 16.
+  EXPECT_NEAR(time_with("131072") - time_with("262144"), 8 * 131072 * (64 / 16e6 - 1 / 10e6), 0.1);
+}
+
+TEST(FullNodes, CrayMpichReducesMoreThanACellOnOneLevel) {
+  auto messages = [](const char* profile, int64_t bytes) {
+    MemoryTrace trace(32);
+    for (Rank rank = 0; rank < 32; ++rank) trace.add(rank, collective(Collective::allreduce, bytes));
+    return predict(trace, {.profile = profile, .ranks_per_node = 8}).messages;
+  };
+  EXPECT_EQ(messages("cray-mpich", 256), messages("mpich", 256));
+  EXPECT_EQ(messages("cray-mpich", 257), 32 * 5);
+  EXPECT_EQ(messages("cray-mpich", 2049), 2 * 32 * 5);
+}
+
 TEST_P(Node, CopiesShareItsMemory) {
   MemoryTrace trace(16);
   for (Rank rank = 0; rank < 16; ++rank) trace.add(rank, collective(Collective::allreduce, 10 * megabyte));

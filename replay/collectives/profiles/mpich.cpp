@@ -76,10 +76,8 @@ Algorithm choose_alltoall(const Call& call) {
   return call.bytes() <= short_size && call.size >= 8 ? alltoall_bruck : alltoall_batched;
 }
 
-Algorithm choose(const Call& call) {
+Algorithm choose_one_level(const Call& call) {
   using enum Collective;
-  if (moves_nothing(call)) return nothing;
-  if (Algorithm algorithm = call.levels != nullptr ? choose_two_levels(call) : nullptr) return algorithm;
   switch (call.kind) {
     case barrier: return barrier_dissemination;
     case bcast: return choose_bcast(call);
@@ -104,8 +102,29 @@ Algorithm choose(const Call& call) {
   }
 }
 
+Algorithm choose(const Call& call) {
+  if (moves_nothing(call)) return nothing;
+  Algorithm algorithm = call.levels != nullptr ? choose_two_levels(call) : nullptr;
+  return algorithm != nullptr ? algorithm : choose_one_level(call);
+}
+
+// HPE Cray MPICH 8.1 is closed. docs/profiles.md says what its differences rest on.
+Algorithm choose_as_cray(const Call& call) {
+  constexpr int64_t shared_memory_cell = 256;
+  constexpr int64_t short_reduction = 2048;
+  constexpr int64_t short_alltoall = 512;
+  if (call.nonblocking || moves_nothing(call)) return choose(call);
+  if (call.kind == Collective::allreduce && call.bytes() > shared_memory_cell)
+    return call.bytes() > short_reduction && is_worth_halving(call) ? allreduce_halving
+                                                                    : allreduce_recursive_doubling;
+  if (call.kind == Collective::alltoall && !call.in_place && call.size >= 8 && call.bytes() <= short_alltoall)
+    return alltoall_bruck;
+  return choose(call);
+}
+
 }  // namespace
 
+const Profile cray_mpich_profile{"cray-mpich", real_library_defaults, eager_limits, choose_as_cray};
 const Profile mpich_profile{"mpich", real_library_defaults, eager_limits, choose};
 
 }  // namespace ti
