@@ -1,4 +1,4 @@
-# Compiles the replay's inner loops with a profile of their own branches, which makes replays a tenth faster.
+# Compiles the replay's inner loops with a profile of their own branches, which makes replays about 6% faster.
 # A first ti counts them on the traces of cmake/train. Then both programs have those folders as one more unit,
 # which the linker prefers to the libraries' copies.
 
@@ -21,7 +21,7 @@ if(NOT TICC_GUIDED)
 endif()
 
 set(includes "")
-foreach(folder replay/engine replay/flow semantics trace/text)
+foreach(folder replay/engine replay/flow replay/loggp semantics trace/text)
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
   foreach(source IN LISTS sources)
     cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR})

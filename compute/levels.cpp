@@ -16,18 +16,9 @@ using Samples = std::span<const Sample>;
 constexpr size_t samples_in_all = 16384;
 constexpr size_t least_for_a_rank = 16;
 
-// The factor between the least and the most that noise commonly makes of one value. A core that shares its
-// execution units with a busy neighbour can lose nearly half its speed.
-constexpr double full_width = 2;
-constexpr double widest_uncrowded = 1.5;
-// The nanoseconds that the first instructions after a switch may lose, however few they are.
-constexpr double cold_code = 800;
-// And those by which any interval varies, from reading the clock and from a miss in the cache.
+constexpr double widest_uncrowded = 1.5;  // In place of full_width.
+// The nanoseconds by which any interval varies, from reading the clock and from a miss in the cache.
 constexpr double clock_noise = 200;
-// A spike is an interrupt or a hypervisor. What is this many nanoseconds longer, and twice as long, is not
-// one.
-constexpr double longest_spike = 200e3;
-constexpr double longest_crowded_spike = 2e6;
 // Interrupts are all about as long, so below this many nanoseconds they make a peak too.
 constexpr double longest_interrupt = 50e3;
 
@@ -295,25 +286,6 @@ void Levels::set_values(const std::vector<Sample>& samples, double width, std::o
         level.ranks_apart.emplace_back(rank, value);
     }
   }
-}
-
-// Noise decides most of these comparisons, so they are combined without branches.
-std::optional<double> Levels::level_of(Rank rank, double value, double work) const {
-  if (levels_.empty()) return std::nullopt;
-  auto rounded = static_cast<float>(value);
-  const Level& level =
-      std::ranges::upper_bound(levels_.begin() + 1, levels_.end(), rounded, {}, &Level::low)[-1];
-  auto apart = std::ranges::lower_bound(level.ranks_apart, rank, {}, &std::pair<Rank, double>::first);
-  double truth = apart != level.ranks_apart.end() && apart->first == rank ? apart->second : level.value;
-  auto any = [](auto... holds) { return (int{holds} + ...) > 0; };
-  // The few values just below the lowest level are the core's quickest moments.
-  bool is_high_enough =
-      any(rounded >= level.low, value * full_width >= level.value, (level.value - value) * work < cold_code);
-  bool is_spike =
-      any(value < (conditions_.is_crowded ? widest_noise : full_width) * truth,
-          (value - truth) * work < (conditions_.is_crowded ? longest_crowded_spike : longest_spike));
-  return is_high_enough && any(rounded <= level.high, is_regular_ && is_spike) ? std::optional(truth)
-                                                                               : std::nullopt;
 }
 
 }  // namespace ti::compute
