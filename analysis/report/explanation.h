@@ -180,7 +180,7 @@ struct Explanation {
   TrafficSummary traffic;
   std::optional<PartTimes> parts;
   uint64_t turns = 0;  // As in MainLoop.
-  // What was replayed if steps were skipped, and where they are on the rank that ends last.
+  // Null if the replay took none. The folds are those of the rank that ends last.
   std::shared_ptr<const shortcuts::Shortcuts> shortcuts;
   Folds folds;
 
